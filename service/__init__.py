@@ -1,0 +1,1 @@
+"""Statistical estimation as a service."""
