@@ -1,0 +1,1 @@
+"""Estimation for any family, on batches of samples."""

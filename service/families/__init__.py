@@ -1,0 +1,1 @@
+"""One file for each family, the contract that they meet, and their registry."""

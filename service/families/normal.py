@@ -1,0 +1,109 @@
+"""The normal distribution."""
+
+import numpy as np
+from scipy.special import chdtri, log_ndtr, nctdtrit, ndtri, stdtrit
+
+from service.families.arrays import Array, Theta, by_distinct, stack
+from service.families.domains import POSITIVE, REAL
+from service.families.family import Method, Unbiased, labelled
+from service.families.logs import LOG_2PI
+from service.families.parameter import About, Parameter
+from service.families.univariate import Univariate, tails
+from service.families.values import Values
+
+
+class Normal(Univariate):
+    name = "normal"
+    about = About(
+        suits="Measurements that scatter symmetrically: heights, marks, instrument error.",
+        density="exp(−(x − mean)² / (2 variance)) / √(2π variance)",
+        estimators="Closed form. Bessel's n − 1 makes the variance unbiased. "
+        "Intervals are exact: t, χ², and noncentral t for quantiles.",
+        scipy="norm(loc=mean, scale=sqrt(variance))",
+        r="dnorm(x, mean, sd = sqrt(variance))",
+    )
+    parameters = (Parameter("mean", REAL, shifts=True), Parameter("variance", POSITIVE))
+    support = REAL
+    solves_fixed = True
+
+    def log_density(self, x: Array, theta: Theta) -> Array:
+        z = _standardised(x, theta)
+        return -0.5 * (z * z + (LOG_2PI + np.log(theta[1])))
+
+    def log_cdf(self, x: Array, theta: Theta) -> Array:
+        return log_ndtr(_standardised(x, theta))
+
+    def log_survival(self, x: Array, theta: Theta) -> Array:
+        return log_ndtr(-_standardised(x, theta))
+
+    def quantile(self, probability: Array, theta: Theta) -> Array:
+        mean, sd = self.mean_and_sd(theta)
+        return mean + sd * ndtri(probability)
+
+    def mean_and_sd(self, theta: Theta) -> tuple[Array, Array]:
+        return theta[0], np.sqrt(theta[1])
+
+    def draw(self, random: np.random.Generator, theta: Theta, shape: tuple[int, ...]) -> Array:
+        mean, sd = self.mean_and_sd(theta)
+        x = random.standard_normal(shape)
+        x *= sd
+        x += mean
+        return x
+
+    def step_units(self, theta: Theta) -> tuple[Array, float]:
+        return np.sqrt(theta[1]), 1.0
+
+    def log_likelihood(self, values: Values, theta: Theta) -> Array:
+        mean, variance = theta
+        squares = values.variance + (values.mean - mean) ** 2
+        return -0.5 * values.n * (squares / variance + (LOG_2PI + np.log(variance)))
+
+    def estimate(self, values: Values) -> Theta:
+        variance = values.variance
+        if "mean" in self.fixed:
+            variance = variance + (values.mean - self.fixed["mean"]) ** 2
+        return self.with_fixed(np.array([values.mean, variance]))
+
+    def error_axes(self, values: Values, theta: Theta) -> Array:
+        axes = np.zeros((2, *theta.shape))
+        axes[0, 0] = np.sqrt(theta[1] / values.n)
+        axes[1, 1] = theta[1] * np.sqrt(2 / values.n)
+        return axes[:, self.free_rows] if self.fixed else axes
+
+    def unbiased(self, values: Values, theta: Theta) -> Unbiased:
+        corrected = theta.copy()
+        corrected[1] *= values.n / self._freedom(values.n)
+        return labelled(corrected, Method.EXACT)
+
+    def exact_bias(self, truth: Theta, n: float) -> Theta:
+        return stack(0.0, truth[1] * (self._freedom(n) - n) / n)
+
+    def exact_intervals(self, values: Values, theta: Theta, confidence: float) -> Array:
+        mean, variance = theta
+        freedom, ends = self._freedom(values.n), tails(confidence)
+        if "variance" in self.fixed:
+            reach = ndtri(ends) * np.sqrt(variance / values.n)
+        else:
+            reach = by_distinct(stdtrit, freedom, ends) * np.sqrt(variance / freedom)
+        return np.array([mean + reach, variance * (values.n / by_distinct(chdtri, freedom, ends))])
+
+    def exact_quantile_intervals(
+        self, values: Values, theta: Theta, confidence: float, probabilities: Array
+    ) -> Array | None:
+        if self.fixed:
+            return None
+
+        def noncentral_t(n: Array, ends: Array) -> Array:
+            return nctdtrit(n - 1, ndtri(probabilities)[:, None, None] * np.sqrt(n), ends)
+
+        mean, variance = theta
+        pivot = by_distinct(noncentral_t, values.n, tails(confidence))
+        return mean + pivot * np.sqrt(variance / (values.n - 1))
+
+    def _freedom(self, n: Array | float) -> Array | float:
+        return n if "mean" in self.fixed else n - 1
+
+
+def _standardised(x: Array, theta: Theta) -> Array:
+    mean, variance = theta
+    return (x - mean) / np.sqrt(variance)
