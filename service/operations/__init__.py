@@ -1,0 +1,1 @@
+"""One plain function for each call: a validated request in, a JSON-ready dict out."""

@@ -1,0 +1,13 @@
+"""The counts past which a request is refused as `too_large`."""
+
+MOST_VALUES = 50_000_000  # in one column, counting every cell of its rows
+MOST_DIMENSIONS = 200
+MOST_CATEGORIES = 1_000_000
+MOST_COMPONENTS = 6
+MOST_PARAMETERS = 20  # named in a Model, `fixed` or `prior`
+MOST_QUANTILES = 100
+MOST_GRID_POINTS = 10_001
+MOST_FAMILIES = 100
+MOST_FEATURES = 1_000
+MOST_CLASSES = 1_000
+MOST_FIELDS = 100  # in one object, known or not
