@@ -1,0 +1,110 @@
+"""Student's t distribution, with a location and a scale."""
+
+import numpy as np
+from scipy.special import gamma, stdtr, stdtrit
+
+from service.families.arrays import Array, Theta, stack
+from service.families.domains import POSITIVE_OR_INFINITE
+from service.families.location_scale import (
+    LOCATION,
+    SCALE,
+    LocationScale,
+    quartile_range,
+    standardised,
+    unstandardised,
+)
+from service.families.logs import LOG_2PI
+from service.families.parameter import About, Parameter
+from service.families.values import Values
+
+# From here on the t is the normal to rounding, so the formulas need no case for ∞.
+_NORMAL_DF = 1e100
+_UNDERFLOW = 1e-290
+
+
+class StudentT(LocationScale):
+    name = "student-t"
+    about = About(
+        suits="Symmetric data with outliers or heavy tails: returns, measurement error.",
+        density="(1 + z² / df)^(−(df + 1) / 2) / (scale √df B(df / 2, 1 / 2)), "
+        "z = (x − location) / scale",
+        estimators="Newton's method from several starts. The likelihood is unbounded as scale and "
+        "df approach 0, so the MLE is the best interior maximum, or the normal limit. "
+        "Profile intervals.",
+        scipy="t(df, loc=location, scale=scale)",
+        r="dt((x - location) / scale, df) / scale",
+    )
+    parameters = (LOCATION, SCALE, Parameter("df", POSITIVE_OR_INFINITE, limit="normal"))
+    unbounded = True
+
+    def log_density(self, x: Array, theta: Theta) -> Array:
+        df = _finite_df(theta)
+        terms = _log_kernel(standardised(x, theta), df)
+        terms += _log_constant(df) - np.log(theta[1])
+        return terms
+
+    def log_cdf(self, x: Array, theta: Theta) -> Array:
+        return _log_survival(-standardised(x, theta), _finite_df(theta))
+
+    def log_survival(self, x: Array, theta: Theta) -> Array:
+        return _log_survival(standardised(x, theta), _finite_df(theta))
+
+    def standard_quantile(self, probability: Array, theta: Theta) -> Array:
+        return stdtrit(theta[2], probability)
+
+    def mean_and_sd(self, theta: Theta) -> tuple[Array, Array]:
+        location, scale, df = theta
+        sd = scale / np.sqrt(np.maximum(1 - 2 / df, 0))
+        return np.where(df > 1, location, np.nan), np.where(df > 1, sd, np.nan)
+
+    def draw(self, random: np.random.Generator, theta: Theta, shape: tuple[int, ...]) -> Array:
+        return unstandardised(random.standard_t(_finite_df(theta), shape), theta)
+
+    def starts(self, values: Values) -> list[Theta]:
+        median, spread = values.quantile(0.5), quartile_range(values)
+        return [
+            stack(median, spread / 1.6, 2.5),
+            stack(values.mean, np.sqrt(values.variance), 30.0),
+        ]
+
+
+def _finite_df(theta: Theta) -> Array:
+    return np.minimum(theta[2], _NORMAL_DF)
+
+
+def _log_kernel(z: Array, df: Array) -> Array:
+    """−(df + 1) / 2 × ln(1 + z² / df)."""
+    logs = np.log1p(z * z / df)
+    overflowed = np.isinf(logs)
+    if overflowed.any():
+        logs = np.where(overflowed, 2 * np.log(np.abs(z)) - np.log(df), logs)
+    logs *= -0.5 * (df + 1)
+    return logs
+
+
+def _log_constant(df: Array) -> Array:
+    """ln Γ((df + 1) / 2) − ln Γ(df / 2) − ½ ln(π df), by Stirling's series for large df."""
+    half = df / 2
+    ratio = np.log(gamma(half + 0.5) / (gamma(half) * np.sqrt(half)))
+    large = df > 50
+    if large.any():
+        u = 1 / (df * df)
+        series = (-1 / 4 + u * (1 / 24 + u * (-1 / 20 + u * (17 / 112 - u * 31 / 36)))) / df
+        ratio = np.where(large, series, ratio)
+    return ratio - LOG_2PI / 2
+
+
+def _log_survival(z: Array, df: Array) -> Array:
+    tail = stdtr(df, -np.abs(z))
+    logs = np.where(z > 0, np.log(tail), np.log1p(-tail))
+    far = (tail < _UNDERFLOW) & (z > 0)
+    return np.where(far, _log_far_tail(z, df), logs) if far.any() else logs
+
+
+def _log_far_tail(z: Array, df: Array) -> Array:
+    """The tail is f(z) (z / df + 1 / z) ₂F₁(½, 1; df / 2 + 1; −df / z²). Here z > 36."""
+    series: Array | float = 1.0
+    for k in range(6, 0, -1):
+        series = 1 - series * (2 * k - 1) / (z * z * (1 + 2 * k / df))
+    logs = _log_constant(df) + _log_kernel(z, df) + np.log((z / df + 1 / z) * series)
+    return np.where(np.isinf(z), -np.inf, logs)
