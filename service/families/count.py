@@ -1,0 +1,96 @@
+"""What the count families share."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TypeVar
+
+import numpy as np
+
+from service.families.arrays import Array, Theta
+from service.families.domains import NON_NEGATIVE, Domain
+from service.families.family import Belief
+from service.families.stirling import deviance, log_peak
+from service.families.univariate import Univariate
+from service.families.values import Values
+
+_Family = TypeVar("_Family")
+_Summary = TypeVar("_Summary")
+
+# NumPy's Poisson sampler loses accuracy past this mean, where the skewness is only 1e-6.
+_NORMAL_FROM = 1e12
+
+
+class Count(Univariate):
+    discrete = True
+    concentrates = False
+    support: Domain = NON_NEGATIVE
+
+    def total_size(self, values: Values) -> Array:
+        """Σ weight × trials or exposure."""
+        if values.sizes is None and np.ndim(self.size) == 0:
+            return values.n * self.size
+        return values.total(self.sizes_of(values))
+
+    def exact_quantile_intervals(
+        self, values: Values, theta: Theta, confidence: float, probabilities: Array
+    ) -> Array | None:
+        """With one parameter, every quantile moves one way with it."""
+        ends = self.exact_intervals(values, theta, confidence)
+        if ends is None:
+            return None
+        return np.sort(self.quantile(probabilities[:, None, None], ends), axis=1)
+
+    def conjugate_prior(self, belief: Belief, kind: type[Univariate]) -> Theta | None:
+        """The parameters of the prior on a sole parameter, if it is of that kind."""
+        prior = belief.priors.get(self.parameters[0].name)
+        return prior.theta if prior and isinstance(prior.family, kind) else None
+
+
+def remembered(
+    summarise: Callable[[_Family, Values], _Summary],
+) -> Callable[[_Family, Values], _Summary]:
+    """A method whose result is kept with the values, which a search passes again and again."""
+
+    @wraps(summarise)
+    def recall(family: _Family, values: Values) -> _Summary:
+        summaries: dict[object, _Summary] = vars(values).setdefault("summaries", {})
+        key = summarise, family
+        if key not in summaries:
+            summaries[key] = summarise(family, values)
+        return summaries[key]
+
+    return recall
+
+
+def log_poisson(x: Array, mean: Array) -> Array:
+    return _log_poisson_peak(x) - deviance(x, mean)
+
+
+def log_binomial(successes: Array, failures: Array, p: Array, q: Array) -> Array:
+    """Two Poisson counts, given their sum. q = 1 − p is passed to its own precision."""
+    trials = successes + failures
+    both = log_poisson(successes, trials * p) + log_poisson(failures, trials * q)
+    return both - _log_poisson_peak(trials)
+
+
+def _log_poisson_peak(x: Array) -> Array:
+    """ln(xˣ e⁻ˣ / x!), which is looked up where many observations share a few values."""
+    if x.size > 500 and (largest := x.max()) < x.size / 4:
+        return _log_poisson_peak(np.arange(largest + 1))[x.astype(np.intp)]
+    positive = np.maximum(x, 1)
+    return np.where(x == 0, 0, log_peak(positive) - np.log(positive))
+
+
+def draw_poisson(random: np.random.Generator, mean: Array, shape: tuple[int, ...]) -> Array:
+    ordinary = mean < _NORMAL_FROM
+    counts = random.poisson(np.where(ordinary, mean, 0), shape).astype(float)
+    if ordinary.all():
+        return counts
+    return np.where(ordinary, counts, np.rint(mean + np.sqrt(mean) * random.standard_normal(shape)))
+
+
+def draw_binomial(
+    random: np.random.Generator, trials: Array | float, p: Array, shape: tuple[int, ...]
+) -> Array:
+    counts = random.binomial(np.asarray(trials, dtype=np.int64), np.nan_to_num(p), shape)
+    return np.where(np.isnan(p), np.nan, counts)
