@@ -16,7 +16,7 @@ from service.families.stirling import log_beta_kernel, log_gamma_kernel
 _NODES, _WEIGHTS = np.polynomial.laguerre.laggauss(16)
 _UNDERFLOW = 1e-200
 # Past this shape SciPy's series stops short, from 4.5 standard deviations below the mean.
-_HUGE_SHAPE, _FOUR_SIGMA = 1e5, 3e-5
+HUGE_SHAPE, _FOUR_SIGMA = 1e5, 3e-5
 
 
 def log_lower_gamma(a: Array | float, x: Array | float) -> Array:
@@ -41,7 +41,7 @@ def log_incomplete_beta(a: Array | float, b: Array | float, x: Array, y: Array) 
 
 def _log_gamma_tail(a: Array | float, x: Array | float, upper: bool) -> Array:
     tail, is_upper = _smaller_tail(gammainc, gammaincc, a, x)
-    far = tail < np.where(a > _HUGE_SHAPE, _FOUR_SIGMA, _UNDERFLOW)
+    far = tail < np.where(a > HUGE_SHAPE, _FOUR_SIGMA, _UNDERFLOW)
     return _side(_replaced(np.log(tail), far, _far_gamma_tail, a, x), is_upper == upper)
 
 

@@ -5,9 +5,11 @@ from scipy.special import chdtri, log_ndtr, nctdtrit, ndtri, stdtrit
 
 from service.families.arrays import Array, Theta, by_distinct, stack
 from service.families.domains import POSITIVE, REAL
-from service.families.family import Method, Unbiased, labelled
+from service.families.family import Belief, Method, Posterior, Unbiased, labelled
+from service.families.inverse_gamma import InverseGamma
 from service.families.logs import LOG_2PI
 from service.families.parameter import About, Parameter
+from service.families.rates import RateEvidence, gamma_prior
 from service.families.univariate import Univariate, tails
 from service.families.values import Values
 
@@ -59,10 +61,7 @@ class Normal(Univariate):
         return -0.5 * values.n * (squares / variance + (LOG_2PI + np.log(variance)))
 
     def estimate(self, values: Values) -> Theta:
-        variance = values.variance
-        if "mean" in self.fixed:
-            variance = variance + (values.mean - self.fixed["mean"]) ** 2
-        return self.with_fixed(np.array([values.mean, variance]))
+        return self.with_fixed(np.array([values.mean, self._mean_square(values)]))
 
     def error_axes(self, values: Values, theta: Theta) -> Array:
         axes = np.zeros((2, *theta.shape))
@@ -100,6 +99,60 @@ class Normal(Univariate):
         pivot = by_distinct(noncentral_t, values.n, tails(confidence))
         return mean + pivot * np.sqrt(variance / (values.n - 1))
 
+    def posterior_mode(self, values: Values, belief: Belief) -> Theta | None:
+        if "variance" in self.fixed:
+            known = self._mean_given_variance(values, belief)
+            return None if known is None else stack(known[0], self.fixed["variance"])
+        precision = self._precision(values, belief, values.n)
+        if precision is None:
+            return None
+        return self.with_fixed(stack(values.mean, precision.total / (precision.events + 1)))
+
+    def posterior(self, values: Values, belief: Belief, confidence: float) -> Posterior | None:
+        if "variance" in self.fixed:
+            known, variance = self._mean_given_variance(values, belief), self.fixed["variance"]
+            if known is None:
+                return None
+            intervals = stack(self.quantile(tails(confidence), known), variance)
+            return Posterior(stack(known[0], variance), intervals, values.n > 0)
+        precision = self._precision(values, belief, self._freedom(values.n))
+        if precision is None:
+            return None
+        # The variance is inverse-gamma, and a free mean is t with 2 × events degrees of freedom.
+        if "mean" in self.fixed:
+            mean = means = self.fixed["mean"]
+        else:
+            pivot = by_distinct(stdtrit, 2 * precision.events, tails(confidence))
+            means = values.mean + pivot / np.sqrt(values.n * precision.mean)
+            mean = np.where(precision.events > 0.5, values.mean, np.nan)
+        variance = InverseGamma().mean_and_sd(stack(*precision))[0]
+        intervals = stack(means, 1 / precision.interval(confidence)[::-1])
+        return Posterior(stack(mean, variance), intervals, precision.proper)
+
+    def _mean_given_variance(self, values: Values, belief: Belief) -> Theta | None:
+        """The normal posterior of the mean, if its prior is normal or flat."""
+        spread = self.fixed["variance"] / values.n
+        if "mean" not in belief.priors:
+            return stack(values.mean, spread)
+        family, prior = belief.priors["mean"]
+        if not isinstance(family, Normal):
+            return None
+        of_data, of_prior = prior[1] / (prior[1] + spread), spread / (prior[1] + spread)
+        return stack(of_data * values.mean + of_prior * prior[0], of_data * spread)
+
+    def _precision(self, values: Values, belief: Belief, n: Array | float) -> RateEvidence | None:
+        """The gamma posterior of 1/variance from n squares, if the priors are conjugate."""
+        prior = _precision_prior(belief)
+        if prior is None or ("mean" in belief.priors and "mean" not in self.fixed):
+            return None
+        squares = values.n * self._mean_square(values)
+        return RateEvidence(np.divide(n, 2), squares / 2).under(prior)
+
+    def _mean_square(self, values: Values) -> Array:
+        if "mean" in self.fixed:
+            return values.variance + (values.mean - self.fixed["mean"]) ** 2
+        return values.variance
+
     def _freedom(self, n: Array | float) -> Array | float:
         return n if "mean" in self.fixed else n - 1
 
@@ -107,3 +160,12 @@ class Normal(Univariate):
 def _standardised(x: Array, theta: Theta) -> Array:
     mean, variance = theta
     return (x - mean) / np.sqrt(variance)
+
+
+def _precision_prior(belief: Belief) -> Theta | None:
+    """The prior of 1/variance as a gamma, for an inverse-gamma or a power of the variance."""
+    prior = belief.priors.get("variance")
+    if prior and isinstance(prior.family, InverseGamma):
+        return prior.theta
+    power = gamma_prior(belief, "variance")
+    return -power if power is not None and power[1] == 0 else None

@@ -49,10 +49,13 @@ def log1p_minus(t: Array) -> Array:
     return np.where(square < 2e-3, v * (square * polynomial(square, _ATANH) - t), np.log1p(t) - t)
 
 
-def deviance(x: Array | float, mean: Array | float) -> Array:
-    """x ln(x / mean) − (x − mean), for x ≥ 0. It is about (x − mean)² / (2 mean)."""
+def deviance(x: Array | float, mean: Array | float, excess: Array | None = None) -> Array:
+    """x ln(x / mean) + mean − x for x ≥ 0, which is about (mean − x)² / (2x).
+
+    `excess` is mean − x, for callers who know it to more digits than the subtraction leaves.
+    """
     x = np.asarray(x)
-    excess = mean - x
+    excess = mean - x if excess is None else excess
     plain = x * log_ratio(x, mean) + excess
     # Its error is a rounding of the excess, which matters only for a large x.
     if np.count_nonzero(x > 1e4):
@@ -75,9 +78,9 @@ def log_gamma_kernel(a: Array | float, x: Array | float) -> Array:
 
 def log_beta_kernel(a: Array | float, b: Array | float, x: Array, y: Array) -> Array:
     """ln(xᵃ yᵇ / B(a, b)) for a, b > 0, where y = 1 − x is given to its own precision."""
-    total = a + b
+    total, excess = a + b, b * x - a * y
     peak = log_peak(a) + log_peak(b) - log_peak(total)
-    return peak - deviance(a, total * x) - deviance(b, total * y)
+    return peak - deviance(a, total * x, excess) - deviance(b, total * y, -excess)
 
 
 def log_gamma_ratio(a: Array | float, step: Array | float) -> Array:

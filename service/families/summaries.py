@@ -1,0 +1,52 @@
+"""Sufficient statistics of positive values, computed once for each batch."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TypeVar
+
+import numpy as np
+
+from service.families.arrays import Array, take
+from service.families.logs import log_ratio
+from service.families.stirling import log1p_minus
+from service.families.values import Values
+
+Summary = TypeVar("Summary")
+
+
+def remembered(summarise: Callable[[Values], Summary]) -> Callable[[Values], Summary]:
+    """A function of Values that keeps its result on them, as a cached property would."""
+    key = f"{summarise.__module__}.{summarise.__name__}"
+
+    @wraps(summarise)
+    def recall(values: Values) -> Summary:
+        known: dict[str, Summary] = vars(values)
+        if key not in known:
+            known[key] = summarise(values)
+        return known[key]
+
+    return recall
+
+
+@remembered
+def mean_log(values: Values) -> Array:
+    return values.average(np.log(values.x))
+
+
+def log_gap(values: Values, unrounded: Values | None = None) -> Array:
+    """ln(arithmetic mean / geometric mean), to 11 digits however close the values are.
+
+    `unrounded` differs from the values by a constant, and has digits that they have lost.
+    """
+    log_mean = np.log(values.mean)
+    gap = log_mean - mean_log(values)
+    cancelled = gap < 1e-4 * (1 + np.abs(log_mean))
+    if np.count_nonzero(cancelled):
+        rows = np.flatnonzero(cancelled)
+        source, mean = (unrounded or values).take(rows), values.mean[rows, None]
+        t = (source.x - source.mean[:, None]) / mean
+        terms = log1p_minus(t)
+        if (t < -0.5).any():
+            terms = np.where(t < -0.5, log_ratio(take(values.x, rows), mean) - t, terms)
+        gap[rows] = log1p_minus(source.average(t)) - source.average(terms)
+    return gap
