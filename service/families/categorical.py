@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import betaincinv, xlogy
+from scipy.special import xlogy
 
 from service.families.arrays import Array, Theta, by_distinct
+from service.families.beta import Beta
 from service.families.domains import PROBABILITY
 from service.families.family import Belief, Family, Method, Posterior, Unbiased, labelled
 from service.families.parameter import About, Parameter
@@ -136,7 +137,7 @@ def _beta_quantile(alpha: Array, beta: Array, probability: float) -> Array:
     """Solved once for each distinct pair, since most labels share a few small counts."""
 
     def solve(pairs: Array, level: float) -> Array:
-        return np.asarray(betaincinv(pairs.real, pairs.imag, level))
+        return Beta().quantile(np.array(level), np.array([pairs.real, pairs.imag]))
 
     quantiles = by_distinct(solve, (alpha + 1j * beta).ravel(), probability).reshape(alpha.shape)
     return np.where(alpha == 0, 0, np.where(beta == 0, 1, quantiles))

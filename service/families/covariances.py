@@ -1,12 +1,12 @@
 """Covariance matrices, on the last two axes. They are factored as correlations, free of units."""
 
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from service.families.arrays import Array, Mask
 from service.families.logs import LOG_2PI
+from service.families.summaries import remembered
 from service.families.values import Values
 
 # A correlation matrix whose eigenvalues differ by more than this factor is singular up to rounding.
@@ -24,21 +24,17 @@ class Scatter(NamedTuple):
         return self.covariance + outer(self.mean - centre)
 
 
-_scatters: WeakKeyDictionary[Values, Scatter] = WeakKeyDictionary()
-
-
+@remembered
 def scatter_of(values: Values) -> Scatter:
-    """By two passes; the second also removes the mean's rounding. Kept as long as the values."""
-    if values not in _scatters:
-        weights = np.ones(values.x.shape[:2]) if values.weights is None else values.weights
-        shares = (weights / values.n[:, None])[:, None, :]
-        mean = shares @ values.x
-        deviations = values.x - mean
-        rounding = shares @ deviations
-        deviations -= rounding
-        deviations *= np.sqrt(shares.mT)
-        _scatters[values] = Scatter((mean + rounding)[:, 0], deviations.mT @ deviations)
-    return _scatters[values]
+    """By two passes; the second also removes the mean's rounding."""
+    weights = np.ones(values.x.shape[:2]) if values.weights is None else values.weights
+    shares = (weights / values.n[:, None])[:, None, :]
+    mean = shares @ values.x
+    deviations = values.x - mean
+    rounding = shares @ deviations
+    deviations -= rounding
+    deviations *= np.sqrt(shares.mT)
+    return Scatter((mean + rounding)[:, 0], deviations.mT @ deviations)
 
 
 def outer(vector: Array) -> Array:

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from service.errors import InvalidRequest, TooLarge
+from service.estimation.points import Coded, positions_in
 from service.families.arrays import Array, Mask
 from service.families.categorical import Categorical
 from service.families.family import Family
@@ -19,14 +20,6 @@ from service.schemas.observations import Observations
 
 # From here on, different whole numbers can be the same float.
 _LARGEST_EXACT = 2.0**53
-
-
-class Coded(NamedTuple):
-    """A column's labels or tokens, end to end and without the missing ones."""
-
-    labels: tuple[str, ...]  # the distinct ones
-    codes: Array  # positions in `labels`
-    rows: Array  # the observation that each code stems from
 
 
 def read_structured(family: Family, observations: Observations) -> tuple[Family, Values]:
@@ -68,12 +61,6 @@ def read_labels(family: Categorical, data: Any, categories: list[str] | None = N
             "/data", f"At most {MOST_CATEGORIES:,} distinct labels are allowed. Merge rare ones."
         )
     return Coded(labels, positions_in(labels, seen)[codes] if categories else codes, rows)
-
-
-def positions_in(labels: tuple[str, ...], wanted: tuple[str, ...]) -> Array:
-    """Where each wanted label stands among the labels, or −1."""
-    index = {label: position for position, label in enumerate(labels)}
-    return np.array([index.get(label, -1) for label in wanted], dtype=np.intp)
 
 
 def code_texts(texts: list[Any]) -> Coded:
