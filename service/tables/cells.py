@@ -1,0 +1,154 @@
+"""Reads a column's cells as numbers, flags or labels. A missing cell becomes null."""
+
+from typing import Literal, NoReturn
+
+import polars as pl
+
+from service.errors import MOST_FAULTS_LISTED, Fault, InvalidRequest
+from service.tables.grid import HEAD_ROWS
+from service.tables.spelling import (
+    MINUS_SIGN,
+    MISSING_LABELS,
+    MISSING_NUMBERS,
+    SPACING,
+    WITH_COMMA,
+    WITH_POINT,
+    is_mostly_numbers,
+)
+from service.tables.table import Layout, Table, quoted
+
+Mark = Literal["point", "comma"]
+
+FLAGS = {"true": 1.0, "t": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "f": 0.0, "no": 0.0, "n": 0.0}
+PATTERNS: dict[Mark, str] = {"point": WITH_POINT, "comma": WITH_COMMA}
+FEWEST_ADDENDS = 5
+
+
+def is_numeric(table: Table, index: int) -> bool:
+    """Whether most of the column's first cells are numbers."""
+    if table.typed:
+        return table.cells.collect_schema().dtypes()[index].is_numeric()
+    return is_mostly_numbers(table.column(index).drop_nulls().head(10 * HEAD_ROWS).to_list())
+
+
+def read_labels(table: Table, index: int, pointer: str) -> pl.Series:
+    """Text as it is written, so that 007 is not 7."""
+    cells = table.column(index)
+    if not table.typed:
+        return cells.replace(MISSING_LABELS, None).str.normalize("NFC")
+    if cells.dtype.is_float():
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration):
+        _refuse_type(table, index, pointer, "labels")
+    return cells.cast(pl.String)
+
+
+def read_tokens(table: Table, index: int, pointer: str) -> pl.Series:
+    """A list of text as it is, or the words of a text."""
+    cells = table.column(index)
+    if cells.dtype == pl.List(pl.String):
+        return cells
+    return read_labels(table, index, pointer).str.extract_all(r"\S+")
+
+
+def read_numbers(
+    table: Table, index: int, pointer: str, layout: Layout, flags: bool = False
+) -> pl.Series:
+    """With `flags`, true and yes count as 1, and false and no as 0."""
+    cells = table.column(index)
+    if cells.dtype.is_numeric() or cells.dtype == pl.Null or (flags and cells.dtype == pl.Boolean):
+        return cells.cast(pl.Float64).fill_nan(None)
+    if cells.dtype != pl.String:
+        _refuse_type(table, index, pointer, "numbers")
+
+    numbers = cells.cast(pl.Float64, strict=False).fill_nan(None)
+    others = cells.filter(numbers.is_null()).drop_nulls().str.to_lowercase()
+    is_plain = others.is_in(MISSING_NUMBERS).all()
+    if not is_plain:
+        lowered = cells.str.strip_chars().str.to_lowercase()
+        cells = lowered.replace(MISSING_NUMBERS, None)
+        if flags and cells.drop_nulls().is_in(list(FLAGS)).all():
+            return cells.replace_strict(FLAGS, default=None, return_dtype=pl.Float64)
+    mark = layout.decimal or _find_decimal_mark(table, index, cells, pointer)
+    if not is_plain or mark == "comma":
+        numbers = _convert(table, index, cells, mark, pointer)
+    return numbers
+
+
+def _convert(table: Table, index: int, cells: pl.Series, mark: Mark, pointer: str) -> pl.Series:
+    cells = cells.str.to_lowercase().replace(MISSING_NUMBERS, None)
+    wrong = ~cells.str.contains(PATTERNS[mark])
+    if mark == "comma" and table.separator is None:
+        wrong |= cells.str.contains(".", literal=True)  # A workbook's true numbers have a point.
+    if wrong.any():
+        places = [
+            table.place(position, index) for position in wrong.arg_true()[:MOST_FAULTS_LISTED]
+        ]
+        faults = [Fault(pointer, f"{place}, is not a number.") for place in places]
+        raise InvalidRequest(
+            f"{places[0]}, is not a number with a decimal {mark}. Correct or empty the cell, or set "
+            "decimal (point or comma), header_row, or skip_rows for a row that is not data.",
+            faults,
+        )
+    decimal, group = ".," if mark == "point" else ",."
+    replacements = {decimal: ".", MINUS_SIGN: "-"} | dict.fromkeys(group + SPACING, "")
+    return cells.str.replace_many(replacements).cast(pl.Float64)
+
+
+def _find_decimal_mark(table: Table, index: int, cells: pl.Series, pointer: str) -> Mark:
+    """From a cell that can be read in one way only: in this column, or else in another."""
+    if evident := _evident_marks(cells.head(HEAD_ROWS)):
+        return evident[0]
+    marked = cells.str.contains("[.,]")
+    if not marked.any():
+        return "point"
+    if evident := _evident_marks(cells.filter(marked)):
+        return evident[0]
+    # Every mark is now followed by exactly three digits, as in 1,234 or 1.234.
+    doubtful = cells.str.contains(WITH_POINT) & marked
+    has_commas = cells.filter(doubtful).str.contains(",", literal=True).any()
+    head = table.head(HEAD_ROWS)
+    neighbours = [i for i in range(len(table.names)) if not table.typed and is_numeric(head, i)]
+    elsewhere = {mark for other in neighbours for mark in _evident_marks(head.column(other))}
+    if not doubtful.any() or (not has_commas and table.separator is None):
+        return "point"
+    if len(elsewhere) == 1:
+        return elsewhere.pop()
+    if table.separator != ";" and not elsewhere:
+        # A bare 950 beside 1,200 or 1.200 speaks for thousands.
+        has_wholes = cells.str.contains(r"^-?\d\d\d?$").any()
+        if has_commas and has_wholes and table.separator == ",":
+            return "point"
+        if not has_commas and not (has_wholes and cells.filter(doubtful).str.ends_with("0").any()):
+            return "point"
+    mark = "comma" if has_commas else "point"
+    raise InvalidRequest.at(
+        pointer,
+        f"{table.place(doubtful.arg_true()[0], index)}, can be read in two ways: its {mark} marks "
+        "either decimals or thousands. Name the decimal mark with decimal=point or decimal=comma.",
+    )
+
+
+def _evident_marks(cells: pl.Series) -> list[Mark]:
+    """The marks that some cells need, the one that more of them need first."""
+    point, comma = cells.str.contains(WITH_POINT), cells.str.contains(WITH_COMMA)
+    needed: dict[Mark, float] = {"point": (point & ~comma).sum(), "comma": (comma & ~point).sum()}
+    return sorted(filter(needed.get, needed), key=lambda mark: -needed[mark])
+
+
+def _refuse_type(table: Table, index: int, pointer: str, expected: str) -> NoReturn:
+    kind = table.cells.collect_schema().dtypes()[index].base_type()
+    raise InvalidRequest.at(
+        pointer,
+        f"Column {quoted(table.names[index])} is of type {kind} and cannot be read as {expected}. "
+        "Convert it, or name another column.",
+    )
+
+
+def ends_in_total(numbers: pl.Series) -> bool:
+    """Whether the last cell is the sum of those above it, as a spreadsheet's unlabelled total is."""
+    addends, last = numbers[:-1], numbers[-1]
+    if last is None or (addends > 0).sum() < FEWEST_ADDENDS or (addends < 0).any():
+        return False
+    total = float(addends.sum())
+    return bool(abs(last - total) <= 1e-9 * total and last > addends.max())
