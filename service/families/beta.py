@@ -47,7 +47,14 @@ class Beta(Univariate):
         return log_incomplete_beta(theta[1], theta[0], 1 - x, x)
 
     def quantile(self, probability: Array, theta: Theta) -> Array:
-        return betaincinv(theta[0], theta[1], probability)
+        x = betaincinv(theta[0], theta[1], probability)
+        # SciPy's inverse drifts when both parameters are huge. Newton's method repairs it.
+        huge = np.minimum(theta[0], theta[1]) > 1e7
+        for _ in range(2 if huge.any() else 0):
+            log_cdf = self.log_cdf(x, theta)
+            step = (np.log(probability) - log_cdf) * np.exp(log_cdf - self.log_density(x, theta))
+            x = np.where(huge & np.isfinite(step), x + step, x)
+        return x
 
     def mean_and_sd(self, theta: Theta) -> tuple[Array, Array]:
         alpha, beta = theta

@@ -171,7 +171,7 @@ class GammaBase(Univariate):
         function: Callable[[Array, Array], Array],
         from_log_cdf: Callable[[Array], Array],
     ) -> Array:
-        """A function of the shape and z = rate × Y. Where z underflows, it follows from ln P(Y ≤ y)."""
+        """A function of the shape and z = rate × y, or of ln P(Y ≤ y) where z underflows."""
         shape, rate = theta
         z = rate * x if self.power > 0 else rate / x
         result = function(shape, z)
@@ -188,10 +188,10 @@ def _approximate_shape(gap: Array) -> Array:
 
 def _shape(gap: Array) -> Array:
     """The one root of ln a − ψ(a) = gap. The left side is nearly linear in 1/a, so Newton's method
-    in 1/a needs the same few steps for every gap, and only the first needs a fresh slope.
+    in 1/a reaches rounding error in three steps for every gap.
     """
     gap = gap.squeeze()[()]  # a single sample is several times faster as a scalar
     shape = _approximate_shape(gap)
-    for _ in range(2):
+    for _ in range(3):
         shape = shape / (1 + shape * (gap - digamma_gap(shape)) / trigamma_gap(shape))
     return shape

@@ -30,7 +30,7 @@ def log_upper_gamma(a: Array | float, x: Array | float) -> Array:
 
 
 def log_incomplete_beta(a: Array | float, b: Array | float, x: Array, y: Array) -> Array:
-    """ln Iₓ(a, b), where y = 1 − x is given to its own precision. Its complement is at (b, a, y, x)."""
+    """ln Iₓ(a, b), with y = 1 − x to its own precision. The complement is at (b, a, y, x)."""
     upper = np.asarray(x > y)
     # SciPy takes only one of x and y, so it gets the one that has all its digits.
     arguments = np.where(upper, b, a), np.where(upper, a, b), np.minimum(x, y), np.maximum(x, y)

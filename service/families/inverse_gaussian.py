@@ -78,6 +78,9 @@ class InverseGaussian(Univariate):
         ratio = root / theta[0]
         return np.where(random.random(shape) * (1 + ratio) <= 1, root, theta[0] / ratio)
 
+    def log_prior(self, x: Array, theta: Theta) -> Array:
+        return np.where(x > 0, self.log_density(x, theta), -np.inf)
+
     def log_likelihood(self, values: Values, theta: Theta) -> Array:
         mean, shape = theta
         squares = shape * _dispersion_about(values, mean)

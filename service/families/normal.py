@@ -93,7 +93,7 @@ class Normal(Univariate):
             return None
 
         def noncentral_t(n: Array, ends: Array) -> Array:
-            return nctdtrit(n - 1, ndtri(probabilities)[:, None, None] * np.sqrt(n), ends)
+            return _noncentral_t(n - 1, ndtri(probabilities)[:, None, None] * np.sqrt(n), ends)
 
         mean, variance = theta
         pivot = by_distinct(noncentral_t, values.n, tails(confidence))
@@ -160,6 +160,15 @@ class Normal(Univariate):
 def _standardised(x: Array, theta: Theta) -> Array:
     mean, variance = theta
     return (x - mean) / np.sqrt(variance)
+
+
+def _noncentral_t(freedom: Array, shift: Array, probability: Array) -> Array:
+    """Its quantile. SciPy's slows down and then fails where Cornish–Fisher has become precise."""
+    large = freedom > 1e5
+    exact = nctdtrit(np.where(large, np.nan, freedom), shift, probability)
+    z, variance = ndtri(probability), 1 + shift * shift / (2 * freedom)
+    skew = (3 + 1.25 * shift * shift / freedom) / (6 * variance) * (z * z - 1)
+    return np.where(large, shift * (1 + (0.75 + skew) / freedom) + z * np.sqrt(variance), exact)
 
 
 def _precision_prior(belief: Belief) -> Theta | None:

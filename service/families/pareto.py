@@ -117,13 +117,22 @@ class Pareto(Univariate):
         ends = (shapes[::-1], theta[1]) if "scale" in self.fixed else (theta[0], scales)
         return self.quantile(probabilities[:, None, None], stack(*ends))
 
+    def posterior_mode(self, values: Values, belief: Belief) -> Theta | None:
+        prior = gamma_prior(belief, "shape")
+        if prior is None or "scale" not in self.fixed:
+            return None
+        theta = stack(self._evidence(values).under(prior).mode, self.fixed["scale"])
+        return np.where(values.smallest < theta[1], np.nan, theta)
+
     def posterior(self, values: Values, belief: Belief, confidence: float) -> Posterior | None:
         prior = gamma_prior(belief, "shape")
         if prior is None or "scale" not in self.fixed:
             return None
         shape, scale = self._evidence(values).under(prior), self.fixed["scale"]
         intervals = stack(shape.interval(confidence), scale)
-        return Posterior(stack(shape.mean, scale), intervals, shape.proper)
+        return Posterior(
+            stack(shape.mean, scale), intervals, shape.proper & (values.smallest >= scale)
+        )
 
     def _freedom(self, n: Array | float) -> Array | float:
         return n if "scale" in self.fixed else n - 1

@@ -45,8 +45,9 @@ def log_gap(values: Values, unrounded: Values | None = None) -> Array:
         rows = np.flatnonzero(cancelled)
         source, mean = (unrounded or values).take(rows), values.mean[rows, None]
         t = (source.x - source.mean[:, None]) / mean
+        t -= source.average(t)[:, None]  # the rounding of the mean
         terms = log1p_minus(t)
         if (t < -0.5).any():
             terms = np.where(t < -0.5, log_ratio(take(values.x, rows), mean) - t, terms)
-        gap[rows] = log1p_minus(source.average(t)) - source.average(terms)
+        gap[rows] = -source.average(terms)
     return gap
