@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import expit, logit
@@ -12,6 +13,9 @@ from service.families.arrays import Array, Mask
 @dataclass(frozen=True)
 class Domain:
     """An interval. Optimisers work in steps, which are free, and `move` keeps them inside it."""
+
+    # Whether `link` is a logarithm, of a value or of its odds.
+    is_logarithmic: ClassVar[bool] = False
 
     lower: float = -math.inf
     upper: float = math.inf
@@ -51,6 +55,8 @@ class Domain:
 class Above(Domain):
     """Values above `lower`, which move by factors."""
 
+    is_logarithmic = True
+
     def move(self, origin: Array, step: Array, unit: Array | float) -> Array:
         if self.lower == 0:
             return origin * np.exp(step)
@@ -87,6 +93,8 @@ class Folded(Above):
 
 class Fraction(Domain):
     """Values between 0 and 1, which move as sin² of an angle."""
+
+    is_logarithmic = True
 
     def move(self, origin: Array, step: Array, unit: Array | float) -> Array:
         spread = np.sqrt(origin * (1 - origin))

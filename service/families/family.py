@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -60,6 +60,8 @@ class Family(ABC):
 
     name: ClassVar[str]
     about: ClassVar[About]
+    observation: ClassVar[Literal["number", "row", "label", "tokens"]] = "number"
+    discrete: ClassVar[bool] = False
     # Whether the shortcuts honour `fixed`. If not, they are used only when nothing is fixed.
     solves_fixed: ClassVar[bool] = False
     # Whether `smoothing` applies, with k = 1 by default.

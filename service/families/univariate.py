@@ -24,7 +24,6 @@ class Univariate(Family):
     precision in both tails and accept a parameter on an included edge of its domain (0, 1, ∞).
     """
 
-    discrete: ClassVar[bool] = False
     # The request fields that set a known constant, such as "threshold".
     known: ClassVar[tuple[str, ...]] = ()
     # The request field that sets `size`: "trials" or "exposure".
@@ -94,6 +93,10 @@ class Univariate(Family):
         estimate = self.holding({}).estimate(values)
         assert estimate is not None, "a family needs `estimate` or `starts`"
         return [estimate]
+
+    def spare_starts(self, values: Values) -> list[Theta]:
+        """A wider search, for when `starts` lead nowhere, or censoring or a prior may mislead them."""
+        return []
 
     def step_units(self, theta: Theta) -> Sequence[Array | float]:
         """For each row, a change that matters, as the scale is for a location. Only REAL needs it."""

@@ -1,6 +1,6 @@
 """`GET /families`."""
 
-from pydantic import ConfigDict
+from typing import Literal
 
 from service.schemas.base import Response
 
@@ -8,19 +8,29 @@ from service.schemas.base import Response
 class ParameterDescription(Response):
     name: str
     range: str
+    """Of each entry."""
+    shape: Literal["number", "list", "matrix", "map"]
+    limit: str | None
+    """The family that remains when this parameter is at its limit."""
 
 
 class FamilyDescription(Response):
-    model_config = ConfigDict(extra="allow")
-
     name: str
     parameters: list[ParameterDescription]
+    known: list[str]
+    """Request fields for what this family does not estimate, such as `trials`."""
+    observation: Literal["number", "row", "label", "tokens"]
+    """What one item of `data` is."""
+    discrete: bool
     support: str
-    density: str
+    smoothing: bool
+    """Whether `smoothing` applies."""
     suits: str
-    scipy: str | None
+    density: str
+    estimators: str
+    scipy: str
     """The same distribution in `scipy.stats`."""
-    r: str | None
+    r: str
     """The same distribution in R."""
 
 

@@ -1,0 +1,165 @@
+"""Profile-likelihood and Wald intervals, for parameters and for quantiles."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from service.estimation.chart import Chart, search_domain, stencil
+from service.estimation.contour import Contour, Target
+from service.estimation.likelihood import Likelihood
+from service.estimation.outcome import Peak
+from service.estimation.terms import Kind
+from service.families.arrays import Array, Theta, by_distinct
+from service.families.family import Family
+from service.families.univariate import Univariate, tails
+
+_COUNT_ROUNDS = 8
+# A summary that misjudges a drop by less moves an end by under a thousandth of a standard error.
+_SUMMARY_ERROR = 1e-3
+
+
+class IntervalMethod(IntEnum):
+    EXACT = 0
+    PROFILE = 1
+    WALD = 2
+
+
+class Intervals(NamedTuple):
+    parameters: Array  # (k, 2, batch); an unbounded end is infinite
+    quantiles: Array  # (probabilities, 2, batch)
+    method: Array  # an IntervalMethod for each sample
+
+
+def drops(likelihood: Likelihood, confidence: float, *, calibrated: bool) -> Array:
+    """How far ln L falls at the ends of an interval, for each free row of theta and each sample."""
+    family, n = likelihood.family, likelihood.weight()
+    d, level = len(family.moving_rows), (1 + confidence) / 2
+    drop = np.full(likelihood.batch, ndtri(level) ** 2 / 2)
+    if not calibrated:
+        return np.tile(drop, (len(family.free_rows), 1))
+    # A one-sided observation counts half towards the sample size m.
+    one_sided = likelihood.weight(Kind.ABOVE, Kind.AT_MOST)
+    m = np.maximum(np.minimum(n - one_sided / 2, 4 * likelihood.informative), max(d, 1))
+    freedom = m - d + 1
+    if d == 1:  # Bartlett's factor for the exponential
+        drop = drop * (1 + 1 / (6 * m))
+    else:  # exact for a normal mean, and close for every regular family
+        drop = m / 2 * np.log1p(by_distinct(stdtrit, freedom, level) ** 2 / freedom)
+    # At an end of the support the drop is exponential rather than half a χ².
+    at_endpoint = -np.log1p(-confidence) * m / freedom
+    is_endpoint = [family.row_parameters[row].is_endpoint for row in family.free_rows]
+    return np.where(np.array(is_endpoint, dtype=bool)[:, None], at_endpoint, drop)
+
+
+def profile_parameters(likelihood: Likelihood, peak: Peak, drops: Array) -> Array:
+    """`drops` has one row for each free row of theta."""
+    family, batch = likelihood.family, likelihood.batch
+    rows = family.free_rows
+    domains = [search_domain(family, row) for row in rows]
+
+    def linked(theta: Theta, columns: Array) -> Array:
+        each = [domain.link(theta[row]) for domain, row in zip(domains, rows, strict=True)]
+        return np.choose(columns // (2 * batch), each)
+
+    # The entries of a vector with a joint constraint cannot be held one by one.
+    tied = {family.row_parameters[row].name for row in rows if row not in family.moving_rows}
+    held = [None if family.row_parameters[row].name in tied else row for row in rows]
+    target = Target(linked, held, [domain.is_logarithmic for domain in domains])
+    contour = _contour(likelihood, peak, drops, target)
+    ends, theta = (
+        contour.ends.reshape(-1, 2, batch),
+        contour.theta.reshape(len(peak.theta), -1, 2, batch),
+    )
+    intervals = np.repeat(peak.theta[:, None], 2, axis=1)
+    for index, (domain, row) in enumerate(zip(domains, rows, strict=True)):
+        upper = domain.upper if held[index] is not None else 1
+        unbounded = np.array([[domain.lower], [upper]])
+        intervals[row] = np.where(np.isinf(ends[index]), unbounded, theta[row, index])
+    return intervals
+
+
+def profile_quantiles(
+    likelihood: Likelihood, peak: Peak, drop: Array, probabilities: Array
+) -> Array:
+    family, shape = likelihood.family, (len(probabilities), 2, likelihood.batch)
+    levels = np.repeat(probabilities, 2 * likelihood.batch)
+    drops = np.broadcast_to(drop, (len(probabilities), likelihood.batch))
+    if family.discrete:
+        return _count_quantiles(likelihood, peak, drops, levels).reshape(shape)
+    support = family.support
+
+    def linked(theta: Theta, columns: Array) -> Array:
+        return support.link(family.quantile(levels[columns], theta))
+
+    target = Target(linked, [None] * shape[0], [support.is_logarithmic] * shape[0])
+    ends = support.unlink(_contour(likelihood, peak, drops, target).ends)
+    return np.clip(ends, support.lower, support.upper).reshape(shape)
+
+
+def _count_quantiles(likelihood: Likelihood, peak: Peak, drops: Array, levels: Array) -> Array:
+    """A count's quantile moves in steps, so push the CDF at the present end until the end stays."""
+    family, batch = likelihood.family, likelihood.batch
+    columns = np.arange(len(levels))
+    is_upper = columns // batch % 2 == 1
+    ends = family.quantile(levels, peak.theta[:, columns % batch])
+    for _ in range(_COUNT_ROUNDS):
+        counts = np.clip(ends - ~is_upper, 0, family.ceiling - 1)
+
+        def odds_of_more(theta: Theta, at: Array, counts: Array = counts) -> Array:
+            return family.log_survival(counts[at], theta) - family.log_cdf(counts[at], theta)
+
+        target = Target(odds_of_more, [None] * len(drops), [True] * len(drops))
+        reached = family.quantile(levels, Contour(likelihood, peak, drops, target).theta)
+        wider = np.where(is_upper, reached > ends, reached < ends)
+        if not wider.any():
+            break
+        ends = np.where(wider, reached, ends)
+    return ends
+
+
+def _contour(likelihood: Likelihood, peak: Peak, drops: Array, target: Target) -> Contour:
+    """The contour, traced on a large sample's summary if the observations themselves bear it out."""
+    summary = likelihood.summary
+    if summary is not likelihood and likelihood.is_summarised_closely:
+        contour = Contour(summary, peak, drops, target)
+        points = np.hstack([peak.theta, contour.theta])
+        errors = likelihood(points) - summary(points)
+        if (np.abs(errors - errors[0]) < _SUMMARY_ERROR).all():
+            return contour
+    return Contour(likelihood, peak, drops, target)
+
+
+def quantiles_between(family: Univariate, intervals: Array, probabilities: Array) -> Array:
+    """With one free parameter, a quantile's interval is its range over that parameter's."""
+    shares = np.linspace(0, 1, 33)[1:-1, None]
+    inner = intervals[:, :1] + shares * (intervals[:, 1:] - intervals[:, :1])
+    values = family.quantile(probabilities[:, None, None], np.hstack([intervals, inner]))
+    return np.stack([np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)], axis=1)
+
+
+def quantile_errors(family: Univariate, peak: Peak, probabilities: Array) -> Array:
+    """Standard errors by the delta method: (probabilities, batch). NaN for counts."""
+    chart = Chart.around(family, peak.theta, family.moving_rows)
+    d, batch = len(chart.rows), peak.theta.shape[1]
+    if family.discrete:
+        return np.full((len(probabilities), batch), np.nan)
+    basis = chart.basis_of(peak.axes)
+    spacing = 1e-4 / np.maximum(np.abs(basis).max(axis=(1, 2)), 1e-3)
+    offsets = stencil(d, 1).offsets[:, 1 : 1 + 2 * d]
+    theta = chart.near(np.zeros((batch, d)), basis * spacing[:, None, None], offsets)
+    values = family.quantile(probabilities[:, None, None], theta)
+    return np.asarray(
+        np.hypot.reduce(values[:, :d] - values[:, d:], axis=1, initial=0) / (2 * spacing)
+    )
+
+
+def wald(estimates: Array, errors: Array, confidence: float) -> Array:
+    return estimates[:, None] + ndtri(tails(confidence)) * errors[:, None]
+
+
+def within_ranges(family: Family, intervals: Array) -> Array:
+    for parameter, rows in zip(family.parameters, family.rows.values(), strict=True):
+        intervals[rows] = np.clip(intervals[rows], parameter.domain.lower, parameter.domain.upper)
+    return intervals
