@@ -1,15 +1,21 @@
 """The Pareto distribution of the first type."""
 
-import numpy as np
+from functools import partial
 
-from service.families.arrays import Array, Theta, stack
+import numpy as np
+from scipy.special import gammaincc, hyp1f1
+
+from service.families.arrays import Array, Theta, by_distinct, stack
 from service.families.domains import POSITIVE
 from service.families.family import Belief, Method, Posterior, Unbiased, labelled
+from service.families.incomplete import log_lower_gamma
+from service.families.inversion import smallest_float
 from service.families.logs import log_complement, log_ratio
 from service.families.parameter import About, Parameter
 from service.families.rates import RateEvidence, gamma_prior
+from service.families.stirling import log_gamma_kernel
 from service.families.summaries import remembered
-from service.families.univariate import Univariate
+from service.families.univariate import Univariate, tails
 from service.families.values import Values
 
 
@@ -18,8 +24,8 @@ class Pareto(Univariate):
     about = About(
         suits="Sizes above a minimum that follow a power law: incomes, large claims, file sizes.",
         density="(shape / x) (scale / x)^shape for x ≥ scale",
-        estimators="Closed form: the scale is the smallest value. Both unbiased estimates and "
-        "both intervals are exact; the scale's interval ends at the smallest value.",
+        estimators="Closed form: the scale is the smallest value. The unbiased estimates and "
+        "all intervals are exact; the scale's interval ends at the smallest value.",
         scipy="pareto(b=shape, scale=scale)",
         r="actuar::dpareto1(x, shape, min = scale)",
     )
@@ -110,9 +116,11 @@ class Pareto(Univariate):
 
     def exact_quantile_intervals(
         self, values: Values, theta: Theta, confidence: float, probabilities: Array
-    ) -> Array | None:
+    ) -> Array:
         if not self.fixed:
-            return None
+            hazards = -np.log1p(-probabilities)[:, None, None]
+            pivot = by_distinct(partial(_pivot_quantile, hazards), values.n, tails(confidence))
+            return theta[1] * np.exp(pivot * self._evidence(values).total)
         shapes, scales = self.exact_intervals(values, theta, confidence)
         ends = (shapes[::-1], theta[1]) if "scale" in self.fixed else (theta[0], scales)
         return self.quantile(probabilities[:, None, None], stack(*ends))
@@ -154,3 +162,22 @@ def _mean_log_above_smallest(values: Values) -> Array:
 def _mean_log_above(values: Values, scale: Array) -> Array:
     """The mean of ln(x / scale)."""
     return _mean_log_above_smallest(values) + log_ratio(values.smallest, scale)
+
+
+def _pivot_quantile(hazard: Array, n: Array, level: Array) -> Array:
+    """Of W = ln(quantile / smallest) / Σ ln(x / smallest), at the quantile's cumulative hazard.
+
+    W is (hazard − E/n) / G, for independent E ~ Exponential(1) and G ~ Gamma(n − 1).
+    """
+    m = n - 1
+
+    def reached(w: Array) -> Array:
+        # P(W ≤ w) = P(G ≥ cut) + E[exp(−n (hazard − w G)); G < cut]
+        cut = np.where(w > 0, hazard / w, np.inf)
+        tilted = cut * (1 - n * w)
+        as_gamma = np.exp(log_lower_gamma(m, tilted) - n * hazard - m * np.log1p(-n * w))
+        kummer = hyp1f1(1, n, np.clip(tilted, -1e100, 0)) * np.exp(log_gamma_kernel(m, cut)) / m
+        return gammaincc(m, cut) + np.where(tilted > 0, as_gamma, kummer) >= level
+
+    found = smallest_float(reached, np.broadcast(hazard, n, level).shape, -1e100, 1e100)
+    return np.where(m > 0, found, np.nan)

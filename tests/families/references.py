@@ -120,6 +120,13 @@ class Case:
     family: Univariate
     theta: np.ndarray
 
+    def __str__(self):
+        return "-".join([self.family.name, *(f"fixed-{name}" for name in self.family.fixed)])
+
+    def holding(self, name):
+        value = self.theta[self.family.rows[name]].reshape(())
+        return Case(self.family.holding({name: value}), self.theta)
+
     def scipy(self, theta=None):
         parameters = self.family.nest(self.theta if theta is None else theta)
         if self.family.name in _COMPOSED:
