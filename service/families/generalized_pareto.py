@@ -10,7 +10,14 @@ from service.families.domains import Domain
 from service.families.location_scale import SCALE
 from service.families.logs import log_complement
 from service.families.parameter import About
-from service.families.tail_shape import REGULAR_ABOVE, SHAPE, bent, shape_through, straightened
+from service.families.tail_shape import (
+    REGULAR_ABOVE,
+    SHAPE,
+    SPARE_SHAPES,
+    bent,
+    shape_through,
+    straightened,
+)
 from service.families.univariate import Univariate
 from service.families.values import Values
 
@@ -69,6 +76,10 @@ class GeneralizedPareto(Univariate):
         middle, high = (excess.quantile(-math.expm1(-hazard)) for hazard in (1.2, 2.4))
         guess = shape_through(np.zeros(1), middle, high, 1.2)
         return [_start(excess, shape) for shape in (guess, np.zeros(1))]
+
+    def spare_starts(self, values: Values) -> list[Theta]:
+        excess = values.like(values.x - self.threshold)
+        return [] if "shape" in self.fixed else [_start(excess, shape) for shape in SPARE_SHAPES]
 
     def regular(self, theta: Theta) -> Mask:
         return theta[1] > REGULAR_ABOVE

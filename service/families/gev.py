@@ -19,6 +19,7 @@ from service.families.parameter import About
 from service.families.tail_shape import (
     REGULAR_ABOVE,
     SHAPE,
+    SPARE_SHAPES,
     bent,
     nonzero,
     shape_through,
@@ -32,7 +33,8 @@ class Gev(LocationScale):
     about = About(
         suits="Block maxima, such as annual floods or sea levels. A positive shape is a heavy "
         "tail, and a negative one an upper end.",
-        density="t^(shape + 1) exp(−t) / scale, t = (1 + shape (x − location) / scale)^(−1 / shape)",
+        density="t^(shape + 1) exp(−t) / scale, "
+        "t = (1 + shape (x − location) / scale)^(−1 / shape)",
         estimators="Newton's method from several starts. The likelihood is unbounded, so the MLE "
         "is the best interior maximum with shape > −1. Profile intervals.",
         scipy="genextreme(c=-shape, loc=location, scale=scale)",
@@ -69,6 +71,9 @@ class Gev(LocationScale):
         low, middle, high = (values.quantile(math.exp(-math.exp(-y))) for y in (-1, 0.75, 2.5))
         guess = shape_through(low, middle, high, 1.75)
         return [self._start(values, shape) for shape in (guess, np.zeros(1))]
+
+    def spare_starts(self, values: Values) -> list[Theta]:
+        return [] if "shape" in self.fixed else [self._start(values, s) for s in SPARE_SHAPES]
 
     def regular(self, theta: Theta) -> Mask:
         return theta[2] > REGULAR_ABOVE

@@ -12,6 +12,7 @@ from service.families.parameter import Parameter
 SHAPE = Parameter("shape", REAL, search=Above(-1))
 # The MLE is asymptotically normal above this shape.
 REGULAR_ABOVE = -0.5
+SPARE_SHAPES = np.array([[-0.7], [-0.35], [0.5], [1.2], [3.0]])
 
 
 def nonzero(shape: Array) -> Array:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from service.families.arrays import Array, Theta, stack
+from service.families.arrays import Array, Theta
 from service.families.domains import REAL
 from service.families.family import Method, Unbiased, labelled
 from service.families.parameter import About, Parameter
@@ -87,7 +87,7 @@ class Uniform(Univariate):
         return inward * _width(truth) / (n + 1)
 
     def exact_intervals(self, values: Values, theta: Theta, confidence: float) -> Array:
-        # An end lies more than t × the estimated width beyond its estimate with chance (1 + t)^−gaps.
+        # An end lies more than t estimated widths beyond its estimate with chance (1 + t)^−gaps.
         reach = _width(theta) * np.expm1(-math.log1p(-confidence) / self._gaps(values))
         return np.sort(np.stack([theta, theta + self._outward * reach], axis=1), axis=1)
 

@@ -1,0 +1,176 @@
+"""Mixtures of normal distributions, of x itself or of a function of it."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from service.families import mixture_search
+from service.families.arrays import Array, Mask, Theta
+from service.families.domains import POSITIVE, REAL
+from service.families.logs import log_complement
+from service.families.mixture_climb import climb, collapsed
+from service.families.parameter import Parameter
+from service.families.univariate import Univariate
+from service.families.values import Values
+
+ESTIMATORS = (
+    "Components are added one at a time, by splitting one or by placing one on a cluster, and each "
+    "candidate is climbed by Newton's method. The likelihood is unbounded, so the MLE is the best "
+    "maximum with no collapsed component. No bias correction. Profile intervals."
+)
+
+_STARTS = 2
+_SPARE_STARTS, _SCATTERED = 4, 6
+# Values × components² that are searched at once.
+_BLOCK = 2**13
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture(Univariate):
+    """Theta holds all the weights, then all the means, then all the variances."""
+
+    known = ("components",)
+    unbounded = True
+    part: ClassVar[Univariate]  # one component, whose parameters are a mean and a variance
+
+    components: int = 2
+
+    @abstractmethod
+    def as_normal(self, x: Array) -> Array:
+        """The function of x whose components are normal."""
+
+    @cached_property
+    def parameters(self) -> Sequence[Parameter]:
+        mean, variance = self.part.parameters
+        shape = (self.components,)
+        return (
+            Parameter("weights", POSITIVE, shape),
+            Parameter(f"{mean.name}s", REAL, shape, shifts=mean.shifts),
+            Parameter(f"{variance.name}s", POSITIVE, shape),
+        )
+
+    def log_density(self, x: Array, theta: Theta) -> Array:
+        return _log_sum([np.log(w) + self.part.log_density(x, t) for w, t in self._parts(theta)])
+
+    def log_cdf(self, x: Array, theta: Theta) -> Array:
+        return self._log_tails(x, theta)[0]
+
+    def log_survival(self, x: Array, theta: Theta) -> Array:
+        return self._log_tails(x, theta)[1]
+
+    def mean_and_sd(self, theta: Theta) -> tuple[Array, Array]:
+        blocks = self._blocks(theta)
+        means, sds = self.part.mean_and_sd(blocks[1:])
+        mean = (blocks[0] * means).sum(axis=0)
+        return mean, np.hypot.reduce(np.sqrt(blocks[0]) * np.hypot(sds, means - mean))
+
+    def draw(self, random: np.random.Generator, theta: Theta, shape: tuple[int, ...]) -> Array:
+        (below, chosen), *others = self._parts(theta)
+        level = random.random(shape)
+        for weight, own in others:
+            later = level >= below
+            chosen = np.array([np.where(later, *pair) for pair in zip(own, chosen, strict=True)])
+            below = below + weight
+        return self.part.draw(random, chosen, shape)
+
+    def starts(self, values: Values) -> list[Theta]:
+        return self._by_blocks(self._best, values)
+
+    def spare_starts(self, values: Values) -> list[Theta]:
+        return self._by_blocks(self._spare, values)
+
+    def step_units(self, theta: Theta) -> Sequence[Array | float]:
+        ones = (1.0,) * self.components
+        return (*ones, *np.sqrt(self._blocks(theta)[2]), *ones)
+
+    @cached_property
+    def moving_rows(self) -> tuple[int, ...]:
+        return tuple(row for row in self.free_rows if row != self.components - 1)
+
+    def normalised(self, theta: Theta) -> Theta:
+        if "weights" not in self.fixed:
+            theta[: self.components] /= theta[: self.components].sum(axis=0)
+        return theta
+
+    def canonical(self, theta: Theta) -> Theta:
+        """Sorted by mean, unless that would move a fixed value."""
+        blocks = self._blocks(theta)
+        ordered = np.take_along_axis(blocks, np.argsort(blocks[1:2], axis=1), axis=1)
+        return np.where((ordered == blocks)[~self._free].all(axis=(0, 1)), ordered, blocks).reshape(
+            theta.shape
+        )
+
+    def admissible(self, theta: Theta, n: Array) -> Mask:
+        weights, _, variances = self._blocks(theta)
+        return ~collapsed(weights * n, variances, axis=0)
+
+    def correctable(self, theta: Theta) -> bool:
+        return False
+
+    def conflict(self, theta: Theta) -> str | None:
+        excess = theta[: self.components].sum(axis=0) - 1
+        return "`weights` must sum to 1." if np.any(np.abs(excess) > 1e-6) else None
+
+    def shaped_like(self, parameters: Mapping[str, Any]) -> Self:
+        weights = parameters.get("weights")
+        counted = {"components": len(weights)} if isinstance(weights, list) and weights else {}
+        return super().shaped_like(counted | dict(parameters))
+
+    @property
+    def _free(self) -> Mask:
+        return np.array([parameter.name not in self.fixed for parameter in self.parameters])
+
+    def _blocks(self, theta: Theta) -> Array:
+        return theta.reshape(3, self.components, *theta.shape[1:])
+
+    def _parts(self, theta: Theta) -> list[tuple[Array, Theta]]:
+        """Each component's weight and parameters."""
+        k = self.components
+        return [(theta[index], theta[k + index :: k]) for index in range(k)]
+
+    def _log_tails(self, x: Array, theta: Theta) -> tuple[Array, Array]:
+        """The larger tail is taken from the smaller, since a sum near 1 has lost its digits."""
+        lower, upper = (
+            _log_sum([np.log(weight) + tail(x, own) for weight, own in self._parts(theta)])
+            for tail in (self.part.log_cdf, self.part.log_survival)
+        )
+        larger = log_complement(np.minimum(lower, upper))
+        return np.where(lower < upper, lower, larger), np.where(lower < upper, larger, upper)
+
+    def _by_blocks(self, search: Callable[[Values], Array], values: Values) -> list[Theta]:
+        """The mixtures that `search` finds, a few samples at a time, as thetas."""
+        values = values.like(self.as_normal(values.x)).ordered
+        step = max(_BLOCK // (values.x.shape[1] * self.components**2), 1)
+        blocks = (values.take(slice(at, at + step)) for at in range(0, len(values.x), step))
+        log_weights, means, log_sds = np.concatenate(list(map(search, blocks))).transpose(
+            2, 1, 3, 0
+        )
+        thetas = np.hstack([np.exp(log_weights), means, np.exp(2 * log_sds)])
+        return [self.canonical(self.normalised(theta)) for theta in thetas]
+
+    def _best(self, values: Values, count: int = _STARTS) -> Array:
+        starts = mixture_search.candidates(values, self.components)
+        if self.fixed:
+            # The components are no longer interchangeable, so each takes every place.
+            starts = np.hstack([np.roll(starts, by, axis=-1) for by in range(self.components)])
+            weights, means, variances = self._blocks(
+                self.with_fixed(np.ones((starts[0, 0].size, 1)))
+            )
+            held = np.hstack([np.log(weights), means, np.log(variances) / 2]).T
+            starts = np.where(self._free[:, None], starts, held)
+        return mixture_search.best(climb(values, starts, self._free), values.n, count)
+
+    def _spare(self, values: Values) -> Array:
+        smooth = mixture_search.without_ties(values)
+        scattered = mixture_search.scattered(smooth, self.components, _SCATTERED)
+        return np.hstack([self._best(smooth, _SPARE_STARTS), scattered])
+
+
+def _log_sum(logs: list[Array]) -> Array:
+    """ln Σ exp, several times as fast as `np.logaddexp`."""
+    top = np.maximum(reduce(np.maximum, logs), np.finfo(float).min)
+    return top + np.log(reduce(np.add, (np.exp(term - top) for term in logs)))
