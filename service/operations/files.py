@@ -23,9 +23,7 @@ def answer_from_file(
     call: Call, family: str | None, content: bytes, query: Query
 ) -> dict[str, Any]:
     """`family` is None for "compare"."""
-    observation = (
-        "number" if family is None else getattr(family_named(family), "observation", "number")
-    )
+    observation = "number" if family is None else family_named(family).observation
     layout, query = split_layout(query)
     names, query = split_columns(query, grouped=call == "groups")
     options = read_options(query)

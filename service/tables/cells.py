@@ -86,8 +86,8 @@ def _convert(table: Table, index: int, cells: pl.Series, mark: Mark, pointer: st
         ]
         faults = [Fault(pointer, f"{place}, is not a number.") for place in places]
         raise InvalidRequest(
-            f"{places[0]}, is not a number with a decimal {mark}. Correct or empty the cell, or set "
-            "decimal (point or comma), header_row, or skip_rows for a row that is not data.",
+            f"{places[0]}, is not a number with a decimal {mark}. Correct or empty the cell, or "
+            "set decimal (point or comma), header_row, or skip_rows for a row that is not data.",
             faults,
         )
     decimal, group = ".," if mark == "point" else ",."
@@ -146,7 +146,7 @@ def _refuse_type(table: Table, index: int, pointer: str, expected: str) -> NoRet
 
 
 def ends_in_total(numbers: pl.Series) -> bool:
-    """Whether the last cell is the sum of those above it, as a spreadsheet's unlabelled total is."""
+    """Whether the last cell is the sum of those above it, like a total with no label."""
     addends, last = numbers[:-1], numbers[-1]
     if last is None or (addends > 0).sum() < FEWEST_ADDENDS or (addends < 0).any():
         return False

@@ -167,7 +167,7 @@ def _refuse_numeric_header(top: Line, below: list[Line], numeric: set[int]) -> N
             raise InvalidRequest.at(
                 "/header_row",
                 f"Row {top.number}, column {index + 1}, could be a column's name or a value. "
-                f"Set header_row={top.number} if the row is a header, or header_row=0 if it is data.",
+                f"Set header_row={top.number} for a header, or header_row=0 if the row is data.",
             )
 
 

@@ -154,7 +154,7 @@ def test_gaps_are_counted_except_where_they_mean_no_bound():
 def test_labels_stay_text():
     groups = read("g,x\n007,1\n7,2\n 007 ,3\n7.0,4\nNone,5\n", "groups=g").fields["groups"]
     assert groups.labels == ["007", "7", "7.0", "None"]
-    assert groups.index.tolist() == [0, 1, 0, 2, 3]
+    assert groups.positions.tolist() == [0, 1, 0, 2, 3]
 
 
 def test_a_header_above_labels_is_reported_unless_it_is_certain():
