@@ -29,10 +29,12 @@ def corrected(likelihood: Likelihood, sample: Sample, peak: Peak) -> Unbiased:
         return Unbiased(theta * np.nan, methods)
     # Expectations under the fitted model are far steadier than averages over a small sample.
     if design := Design.behind(likelihood):
-        sample = expected_sample(family, theta, likelihood.weight(), design)
+        sample = expected_sample(family, theta, likelihood.n, design)
     bias, error = first_order_bias(family, sample, theta, peak.axes)
     result = theta - bias
     for row, parameter in enumerate(family.row_parameters):
+        if parameter.shifts_logs:  # equal to first order, but tames the estimate's long right tail
+            result[row] = theta[row] / (1 + bias[row] / theta[row])
         if parameter.limit:  # near its limit the estimate is often infinite, and so is its bias
             result[row] = np.where(error[row] < theta[row] / 2, result[row], np.nan)
     return Unbiased(np.where(sound, result, np.nan), methods)

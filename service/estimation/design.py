@@ -1,6 +1,7 @@
 """How a sample was recorded, and the sample that a model leads one to expect under that design."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.special import ndtr
@@ -41,7 +42,7 @@ class Design:
         )
         for window in (term for term in likelihood.terms if term.is_window):
             x, applies = window.values.x, window.values.n[:, None] > 0
-            share = window.values.n / likelihood.weight()
+            share = window.values.n / likelihood.n
             if x.shape[1] > 1 or (np.abs(share - np.round(share)) > 1e-9).any():
                 return None
             if window.kind is not Kind.AT_MOST:
@@ -100,8 +101,8 @@ def expected_sample(
         x = np.minimum(np.floor((cuts[..., :-1] + 1 + cuts[..., 1:]) / 2), last)
         mass = probability(cuts[..., :-1], cuts[..., 1:])
     else:
-        z, shares = np.polynomial.hermite_e.hermegauss(nodes)
-        x, mass = family.quantile(before + seen * ndtr(z), theta), seen * shares / shares.sum()
+        levels, shares = _quadrature(nodes)
+        x, mass = family.quantile(before + seen * levels, theta), seen * shares
         lower, upper = family.support.lower, family.support.upper
         x = np.clip(x, lower + 1e-300, np.nextafter(upper, lower))
     lows, highs, masses = [x], [x], [mass]
@@ -117,3 +118,10 @@ def expected_sample(
     weights *= (n / weights.sum(axis=1))[:, None]
     window = [b[:, 0] if np.isfinite(b).any() else None for b in (below, above)]
     return Sample(x, weights, None, upper_ends if len(lows) > 1 else None, *window)
+
+
+@cache
+def _quadrature(nodes: int) -> tuple[Array, Array]:
+    """Gauss–Hermite nodes as probabilities, which crowd into both tails, and their weights."""
+    z, weights = np.polynomial.hermite_e.hermegauss(nodes)
+    return ndtr(z), weights / weights.sum()

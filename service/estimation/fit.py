@@ -1,7 +1,6 @@
 """Every estimate for a batch of samples: by a family's shortcut where it has one, else in general."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Literal, cast
 
 import numpy as np
@@ -14,6 +13,7 @@ from service.estimation.priors import Prior, general_map, priors_of
 from service.estimation.sample import Sample
 from service.families.arrays import Array, Mask, Theta, quietly
 from service.families.family import Belief, Family, Method, Unbiased
+from service.families.lazy import lazy
 from service.families.univariate import Univariate
 from service.families.values import Values
 
@@ -68,7 +68,7 @@ class Fit:
 
     # The maximum.
 
-    @cached_property
+    @lazy
     @quietly
     def _maximum(self) -> tuple[Estimate, Array, Peak | None]:
         """The centred MLE, then the samples that needed the solver, and its peak for them."""
@@ -101,18 +101,18 @@ class Fit:
             reason = self.family.why_no_maximum(self.sample) if is_vague else None
         return reason or REASONS[status]
 
-    @cached_property
+    @lazy
     def mle(self) -> Estimate:
         theta, status = self._maximum[0]
         return Estimate(self.restored(theta), status)
 
-    @cached_property
+    @lazy
     def _shortcut_axes(self) -> Array | None:
         if self.complete:
             return self.family.error_axes(self.complete, self._maximum[0].theta)
         return None
 
-    @cached_property
+    @lazy
     @quietly
     def peak(self) -> Peak:
         """The centred MLE of a one-dimensional family with its curvature."""
@@ -131,7 +131,7 @@ class Fit:
             peak.axes[..., solved] = np.where(status[solved] == Status.FOUND, found.axes, np.nan)
         return peak
 
-    @cached_property
+    @lazy
     def on_edge(self) -> Mask:
         """For each entry of the MLE, whether it was estimated at an included end of its range."""
         theta = self._maximum[0].theta
@@ -141,7 +141,7 @@ class Fit:
                 on_edge[rows] |= theta[rows] == edge
         return on_edge
 
-    @cached_property
+    @lazy
     @quietly
     def standard_errors(self) -> Theta:
         """From the observed information; NaN on an edge, where that says nothing; 0 if fixed."""
@@ -170,11 +170,11 @@ class Fit:
 
     # The other two estimates.
 
-    @cached_property
+    @lazy
     def priors(self) -> list[Prior]:
         return priors_of(self.likelihood.family, self.options.belief.priors, self.offset)
 
-    @cached_property
+    @lazy
     @quietly
     def map(self) -> Estimate:
         """The posterior mode. Under a flat prior it is the very object `mle`."""
@@ -188,7 +188,7 @@ class Fit:
             theta = np.full((len(family.row_parameters), self.batch), np.nan)
         status[~self.among_complete(family.in_range(theta).all(axis=0))] = Status.RUNS_OFF
         if status.any() and isinstance(family, Univariate):
-            status[(status != Status.FOUND) & (self.likelihood.weight() == 0)] = Status.NO_DATA
+            status[(status != Status.FOUND) & (self.likelihood.n == 0)] = Status.NO_DATA
             rows = np.flatnonzero(status == Status.RUNS_OFF)
             if rows.size:
                 priors = [prior.take(rows) for prior in self.priors]
@@ -196,7 +196,7 @@ class Fit:
                 theta[:, rows], status[rows] = peak.theta, peak.status
         return _checked(self.restored(theta), status)
 
-    @cached_property
+    @lazy
     @quietly
     def unbiased(self) -> Unbiased:
         """Where no honest correction exists, the MLE is carried, with the method NONE."""
@@ -225,7 +225,7 @@ class Fit:
 
     # Uncertainty.
 
-    @cached_property
+    @lazy
     @quietly
     def intervals(self) -> Intervals:
         family, options, estimate = self.family, self.options, self._maximum[0]
@@ -291,7 +291,7 @@ class Fit:
             drop = intervals.drops(likelihood, confidence, calibrated=calibrated).min(axis=0)
             ends[..., rows] = intervals.profile_quantiles(likelihood, peak, drop, probabilities)
 
-    @cached_property
+    @lazy
     @quietly
     def quantile_errors(self) -> Array:
         family = self.likelihood.family
@@ -322,7 +322,7 @@ class Fit:
 
     # Which samples take which way.
 
-    @cached_property
+    @lazy
     def _is_rough(self) -> bool:
         return any(self.family.row_parameters[row].rough for row in self.family.free_rows)
 

@@ -34,7 +34,7 @@ class Intervals(NamedTuple):
 
 def drops(likelihood: Likelihood, confidence: float, *, calibrated: bool) -> Array:
     """How far ln L falls at the ends of an interval, for each free row of theta and each sample."""
-    family, n = likelihood.family, likelihood.weight()
+    family, n = likelihood.family, likelihood.n
     d, level = len(family.moving_rows), (1 + confidence) / 2
     drop = np.full(likelihood.batch, ndtri(level) ** 2 / 2)
     if not calibrated:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 
 from service.estimation import condense
 from service.estimation.terms import Kind, Term, terms_of
-from service.families.arrays import Array, Mask, Rows, Theta
+from service.families.arrays import Array, Mask, Rows, Theta, every, some
+from service.families.lazy import lazy
 from service.families.univariate import Univariate
 from service.families.values import Values
 
@@ -60,19 +61,19 @@ class Likelihood:
         batch = len(range(self.batch)[rows] if isinstance(rows, slice) else rows)
         return Likelihood(self.family, [term.take(rows) for term in self.terms], batch)
 
-    @cached_property
+    @lazy
     def width(self) -> int:
         return sum(term.values.x.shape[1] for term in self.terms)
 
-    @cached_property
+    @lazy
     def observed(self) -> list[Term]:
         return [term for term in self.terms if not term.is_window]
 
-    @cached_property
+    @lazy
     def exact(self) -> Values | None:
         return self.terms[0].values if self.terms and self.terms[0].kind is Kind.EXACT else None
 
-    @cached_property
+    @lazy
     def complete(self) -> Mask:
         """The samples with neither censoring nor truncation."""
         complete = np.ones(self.batch, dtype=bool)
@@ -81,17 +82,21 @@ class Likelihood:
                 complete &= term.values.n == 0
         return complete
 
-    def weight(self, *kinds: Kind) -> Array:
-        """The weight of the observations of these kinds, or of all."""
-        weights = (term.values.n for term in self.observed if not kinds or term.kind in kinds)
-        return sum(weights, np.zeros(self.batch))
+    @lazy
+    def n(self) -> Array:
+        return self.weight(*Kind)
 
-    @cached_property
+    def weight(self, *kinds: Kind) -> Array:
+        """The weight of the observations of these kinds."""
+        weights = [term.values.n for term in self.observed if term.kind in kinds]
+        return reduce(np.add, weights) if weights else np.zeros(self.batch)
+
+    @lazy
     def lowest(self) -> Array:
         """The smallest value that some observation is known not to exceed."""
         return self._extreme(np.minimum, np.inf, Kind.ABOVE, _lowest_upper_end)
 
-    @cached_property
+    @lazy
     def highest(self) -> Array:
         """The largest value that some observation is known to reach."""
         return self._extreme(np.maximum, -np.inf, Kind.AT_MOST, lambda term: term.values.largest)
@@ -108,14 +113,14 @@ class Likelihood:
         ]
         return reduce(pick, ends) if ends else np.full(self.batch, default)
 
-    @cached_property
+    @lazy
     def informative(self) -> Array:
         """The weight that is not censored on the commoner side: about ln L's order of magnitude."""
         one_sided = np.maximum(self.weight(Kind.ABOVE), self.weight(Kind.AT_MOST))
-        total = self.weight()
+        total = self.n
         return np.where(total > one_sided, total - one_sided, np.minimum(total, 1))
 
-    @cached_property
+    @lazy
     def summary(self) -> "Likelihood":
         """A quick approximation for one large sample, and otherwise this likelihood itself."""
         if self.batch > 1 or not any(map(self._is_long, self.terms)):
@@ -130,12 +135,17 @@ class Likelihood:
     def _is_long(self, term: Term) -> bool:
         return term.values.x.shape[1] > _WORTH_SUMMARISING and not self.family.discrete
 
-    @cached_property
+    @lazy
     def starts(self) -> Array:
         """The family's starting points, of shape (k, starts, batch)."""
-        return self._stacked(self.family.starts(self.summary._stand_ins))
+        family, summary = self.family, self.summary
+        if [term.kind for term in self.observed] == [Kind.EXACT, Kind.ABOVE] and len(self.terms) == 2:
+            theta = family.right_censored_estimate(summary.terms[0].values, summary._stand_ins)
+            if theta is not None and not family.fixed and every(family.in_range(theta)):
+                return theta[:, None]
+        return self._stacked(family.starts(summary._stand_ins))
 
-    @cached_property
+    @lazy
     def spare_starts(self) -> Array:
         return self._stacked(self.family.spare_starts(self.summary._stand_ins))
 
@@ -159,7 +169,7 @@ class Likelihood:
                 theta[row] = np.where(close, inside, theta[row])
         return theta
 
-    @cached_property
+    @lazy
     def _stand_ins(self) -> Values:
         """One plausible exact value for each observation."""
         parts = [term.values.like(self._plausible(term)) for term in self.observed]

@@ -15,7 +15,7 @@ def existence(likelihood: Likelihood) -> Array:
     family = likelihood.family
     status = np.zeros(likelihood.batch, dtype=np.int8)
     if family.discrete or family.fixed:
-        status[likelihood.weight() == 0] = Status.NO_DATA
+        status[likelihood.n == 0] = Status.NO_DATA
         return status
     lowest, highest = likelihood.lowest, likelihood.highest
     meet = highest <= lowest
@@ -23,7 +23,7 @@ def existence(likelihood: Likelihood) -> Array:
         if family.concentrates and len(family.free_rows) > 1:
             status[meet] = Status.ONE_POINT
         status[np.isinf(lowest) | np.isinf(highest)] = Status.ONE_SIDED
-        status[likelihood.weight() == 0] = Status.NO_DATA
+        status[likelihood.n == 0] = Status.NO_DATA
     return status
 
 

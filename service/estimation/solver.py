@@ -178,7 +178,7 @@ class Solver:
 def best_of(likelihood: Likelihood, peaks: Peak) -> Peak:
     """For each sample the best verified maximum among its columns, which come start by start."""
     family, batch = likelihood.family, likelihood.batch
-    n = np.tile(likelihood.weight(), len(peaks.value) // batch)
+    n = np.tile(likelihood.n, len(peaks.value) // batch)
     collapsed = (peaks.status == Status.FOUND) & np.logical_not(family.admissible(peaks.theta, n))
     peaks.status[collapsed] = Status.COLLAPSED
     if len(peaks.value) == batch:

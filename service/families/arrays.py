@@ -29,6 +29,22 @@ def stack(*rows: Array | float) -> Array:
     return stacked
 
 
+def dot(left: Array, right: Array) -> Array:
+    """Σ left × right over the last axis, without storing the products."""
+    is_contiguous = left.strides[-1] == left.itemsize
+    summed: Array = np.vecdot(left, right) if is_contiguous else np.einsum("...n,...n->...", left, right)
+    return summed
+
+
+def some(mask: Array) -> bool:
+    """`mask.any()`, at a quarter of the overhead that small fits are made of."""
+    return np.count_nonzero(mask) > 0
+
+
+def every(mask: Array) -> bool:
+    return np.count_nonzero(mask) == mask.size
+
+
 def take(column: Array, rows: Rows) -> Array:
     """Some samples of a (batch, n) array, in its memory order. One shared sample stays itself."""
     if len(column) == 1:

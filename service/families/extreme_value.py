@@ -8,7 +8,7 @@ import math
 import numpy as np
 from scipy.special import gammaln, zeta
 
-from service.families.arrays import Array, take
+from service.families.arrays import Array, dot, take
 from service.families.values import Values
 
 _ITERATIONS = 100
@@ -25,46 +25,44 @@ LOCATION_VARIANCE = 1 + _SCORE**2 / _ZETA_2
 LOCATION_BIAS = _SCORE * (SHAPE_BIAS - SHAPE_VARIANCE) + SHAPE_VARIANCE / 2 - 1
 
 
-def fit(y: Values) -> tuple[Array, Array]:
-    """The shape and location for values whose largest is 0; NaN where there is no maximum.
+def fit(y: Values, failures: Values | None = None) -> tuple[Array, Array]:
+    """The shape and location for values whose largest is 0; NaN where no maximum is verified.
 
-    The shape k solves g(k) = Σ y eᵏʸ / Σ eᵏʸ − mean(y) − 1/k = 0. Since g rises, the root is the
-    one maximum, and it is at least −1/mean(y).
+    If some of the values are right-censored, `failures` are the others. The shape k solves
+    g(k) = Σ y eᵏʸ / Σ eᵏʸ − mean(failures) − 1/k = 0. Since g rises, its root is the one maximum.
     """
-    shape, location = np.full((2, len(y.x)), np.nan)
-    rows, mean, n = np.arange(len(y.x)), y.mean, y.n
-    x, weights = y.x, y.weights
-    low, high = -1 / mean, np.full(len(rows), np.inf)
-    k = np.maximum(math.sqrt(_ZETA_2) / np.sqrt(y.variance), low)
-    for _ in range(_ITERATIONS):
+    failures = failures or y
+    x, weights, mean, n = y.x, y.weights, failures.mean, failures.n
+    # The start matches the variance. No root lies below −1/mean.
+    k = np.maximum(np.sqrt(_ZETA_2 / y.variance), -1 / mean) if failures is y else -1 / mean
+    results, rows = np.empty((2, len(k))), np.arange(len(k))
+    for iteration in range(_ITERATIONS):
         total, centre, variance, skew = _tilted_cumulants(x, weights, k)
         # k × g, and its first two derivatives in the relative step.
-        score, slope, bend = k * (centre - mean) - 1, k * k * variance + 1, k * k * k * skew - 2
-        step = -score / np.maximum(slope - score * bend / (2 * slope), slope / 2)
-        done = np.abs(step) < _LAST_STEP
-        change = k * step
-        finished = np.count_nonzero(done | np.isnan(step))
-        if finished:
+        square = k * k
+        score, slope = k * (centre - mean) - 1, square * variance + 1
+        halley = slope - score * (square * k * skew / 2 - 1) / slope
+        step = np.maximum(score / -np.maximum(halley, slope / 2), -0.5)
+        change, going = k * step, np.abs(step) >= _LAST_STEP
+        k, count = k + change, np.count_nonzero(going)
+        if 2 * count < len(k) or iteration == _ITERATIONS - 1:
             log_total = np.log(total / n) + change * (centre + change * variance / 2)
-            shape[rows] = np.where(done, k + change, np.nan)
-            location[rows] = log_total / shape[rows]
-            if finished == len(rows):
+            results[:, rows] = k, log_total / k
+            if not count:
                 break
-        low, high = np.where(score < 0, k, low), np.where(score > 0, k, high)
-        k = k + change
-        k = np.where(done | ((low <= k) & (k <= high)), k, np.sqrt(low) * np.sqrt(high))
-        if 2 * finished > len(rows):
-            left = np.flatnonzero(np.abs(step) >= _LAST_STEP)
+            left = np.flatnonzero(going)
             x, weights = take(x, left), None if weights is None else take(weights, left)
-            rows, mean, n, low, high, k = (a[left] for a in (rows, mean, n, low, high, k))
-    return shape, location
+            rows, mean, n, k = rows[left], mean[left], n[left], k[left]
+    else:
+        results[:, rows] = np.nan
+    return results[0], results[1]
 
 
 def error_axes(y: Values, shape: Array) -> tuple[Array, Array, Array]:
     """At the MLE: the shape's relative error, how far the location moves with it, and its own."""
     total, centre, variance, _ = _tilted_cumulants(y.x, y.weights, shape)
-    relative = 1 / np.sqrt(y.n * (1 + shape * shape * variance))
-    return relative, relative * (centre - np.log(total / y.n) / shape), 1 / (shape * np.sqrt(y.n))
+    relative = (y.n * (1 + shape * shape * variance)) ** -0.5
+    return relative, relative * (centre - np.log(total / y.n) / shape), y.n**-0.5 / shape
 
 
 def _tilted_cumulants(y: Array, weights: Array | None, k: Array) -> tuple[Array, ...]:
@@ -74,13 +72,13 @@ def _tilted_cumulants(y: Array, weights: Array | None, k: Array) -> tuple[Array,
     if weights is not None:
         terms *= weights
     total = np.add.reduce(terms, axis=-1)
-    moments = []
-    for _ in range(3):
-        terms *= y
-        moments.append(np.add.reduce(terms, axis=-1) / total)
-    centre, second, third = moments
-    variance = second - centre * centre
-    return total, centre, variance, third - centre * (3 * variance + centre * centre)
+    centre = dot(terms, y) / total
+    terms *= y
+    second = dot(terms, y) / total
+    terms *= y
+    squared = centre * centre
+    variance = second - squared
+    return total, centre, variance, dot(terms, y) / total - centre * (3 * variance + squared)
 
 
 def log_moment_ratio(t: Array) -> Array:

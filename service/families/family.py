@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
 from service.families.arrays import Array, Mask, Theta
+from service.families.lazy import lazy
 from service.families.parameter import About, Parameter
 from service.families.values import Values
 
@@ -156,12 +156,12 @@ class Family(ABC):
     def holding(self, fixed: Mapping[str, Array]) -> Self:
         return replace(self, fixed=fixed)
 
-    @cached_property
+    @lazy
     def row_parameters(self) -> tuple[Parameter, ...]:
         """The parameter that each row of theta belongs to."""
         return tuple(parameter for parameter in self.parameters for _ in range(parameter.size))
 
-    @cached_property
+    @lazy
     def rows(self) -> dict[str, slice]:
         """The rows of theta that each parameter takes."""
         rows, start = {}, 0
@@ -169,7 +169,7 @@ class Family(ABC):
             rows[parameter.name] = slice(start, start := start + parameter.size)
         return rows
 
-    @cached_property
+    @lazy
     def free_rows(self) -> tuple[int, ...]:
         """The rows of theta that are estimated."""
         return tuple(row for row, p in enumerate(self.row_parameters) if p.name not in self.fixed)

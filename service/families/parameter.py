@@ -27,6 +27,8 @@ class Parameter:
     labels: tuple[str, ...] | None = None  # the keys of a vector that is written as a map
     # An offset in the data is added to it.
     shifts: bool = False
+    # Its logarithm is the location of ln x.
+    shifts_logs: bool = False
     # The family that remains when it sits on an edge of its domain, where no outcome is lost.
     limit: str | None = None
     # The part of the domain in which a maximum is sought, if not all of it.

@@ -94,6 +94,10 @@ class Univariate(Family):
         assert estimate is not None, "a family needs `estimate` or `starts`"
         return [estimate]
 
+    def right_censored_estimate(self, failures: Values, everyone: Values) -> Theta | None:
+        """The MLE where `everyone` is the failures and the right-censored values. It is verified."""
+        return None
+
     def spare_starts(self, values: Values) -> list[Theta]:
         """A wider search, for when `starts` lead nowhere, or censoring or a prior may mislead them."""
         return []

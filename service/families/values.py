@@ -1,11 +1,11 @@
 """A batch of exactly observed samples, and the summaries that estimators are built from."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from service.families.arrays import Array, Rows, take
+from service.families.arrays import Array, Rows, dot, some, take
+from service.families.lazy import lazy
 from service.families.logs import log_ratio
 
 
@@ -28,54 +28,54 @@ class Values:
         """Other values, such as a function of these, under the same weights."""
         return Values(x, self.weights, self.sizes)
 
-    @cached_property
+    @lazy
     def n(self) -> Array:
         if self.weights is None:
-            return np.full(len(self.x), float(self.x.shape[1]))
+            return np.zeros(len(self.x)) + self.x.shape[1]
         return np.asarray(np.add.reduce(self.weights, axis=-1))
 
     def total(self, terms: Array) -> Array:
         """Σ weight × term, over the last axis."""
         if self.weights is None:
             return np.asarray(np.add.reduce(terms, axis=-1))
-        return np.asarray(np.einsum("...n,...n->...", terms, self.weights))
+        return dot(terms, self.weights)
 
     def total_of_logs(self, terms: Array) -> Array:
         """`total` of terms that may be −∞ at padding."""
         total = self.total(terms)
-        if self.weights is not None and np.isnan(total).any():
+        if self.weights is not None and some(np.isnan(total)):
             return self.total(np.where(self.weights == 0, 0, terms))
         return total
 
     def average(self, terms: Array) -> Array:
         return self.total(terms) / self.n
 
-    @cached_property
+    @lazy
     def smallest(self) -> Array:
         return np.asarray(np.minimum.reduce(self.x, axis=1))
 
-    @cached_property
+    @lazy
     def largest(self) -> Array:
         return np.asarray(np.maximum.reduce(self.x, axis=1))
 
-    @cached_property
+    @lazy
     def mean(self) -> Array:
         return self.average(self.x)
 
-    @cached_property
+    @lazy
     def variance(self) -> Array:
         """The mean squared deviation, by two passes; the second also removes the mean's rounding."""
         deviations = self.x - self.mean[:, None]
         rounding = self.average(deviations)
-        deviations *= deviations
-        return self.average(deviations) - rounding * rounding
+        weighted = deviations if self.weights is None else deviations * self.weights
+        return dot(weighted, deviations) / self.n - rounding * rounding
 
-    @cached_property
+    @lazy
     def logs(self) -> "Values":
         """ln(x / largest), which keeps every digit of the differences between close values."""
         return self.like(log_ratio(self.x, self.largest[:, None]))
 
-    @cached_property
+    @lazy
     def ordered(self) -> "Values":
         """The same values in ascending order."""
         if self.weights is None:

@@ -23,7 +23,7 @@ class Weibull(Univariate):
         scipy="weibull_min(c=shape, scale=scale)",
         r="dweibull(x, shape, scale)",
     )
-    parameters = (Parameter("shape", POSITIVE), Parameter("scale", POSITIVE))
+    parameters = (Parameter("shape", POSITIVE), Parameter("scale", POSITIVE, shifts_logs=True))
     support = POSITIVE
 
     def log_density(self, x: Array, theta: Theta) -> Array:
@@ -60,6 +60,11 @@ class Weibull(Univariate):
     def estimate(self, values: Values) -> Theta:
         shape, location = extreme_value.fit(values.logs)
         return np.array([shape, values.largest * np.exp(location)])
+
+    def right_censored_estimate(self, failures: Values, everyone: Values) -> Theta:
+        logs = failures.like(log_ratio(failures.x, everyone.largest[:, None]))
+        shape, location = extreme_value.fit(everyone.logs, logs)
+        return np.array([shape, everyone.largest * np.exp(location)])
 
     def error_axes(self, values: Values, theta: Theta) -> Array:
         shape, scale = theta
