@@ -36,8 +36,9 @@ class Settings(BaseSettings):
     cors_origins: Annotated[list[str], NoDecode, _COMMA_SEPARATED] = []
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
-    max_body_mb: int = Field(default=512, ge=1)
-    body_budget_mb: int = Field(default=1024, ge=1)
+    max_json_mb: int = Field(default=256, ge=1)
+    max_file_mb: int = Field(default=1024, ge=1)
+    body_budget_mb: int = Field(default=2048, ge=1)
     compute_processes: int = Field(default_factory=usable_cores, ge=1)
     compute_queue_limit: int = Field(default=128, ge=0)
     compute_memory_mb: int = Field(default=8192, ge=256)

@@ -95,6 +95,8 @@ class Caveat(Response):
     code: str
     """For example `zero_count`, `limit_reached`, `no_mle`, `poor_fit` or `rows_skipped`."""
     detail: str
+    count: int | None = None
+    """How many rows were left out, for `rows_skipped`."""
 
 
 def pointer_to(location: Sequence[str | int]) -> str:

@@ -8,6 +8,7 @@ import struct
 from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial
+from math import isfinite
 from typing import Annotated, Any
 
 import numpy as np
@@ -167,14 +168,14 @@ def label_text(label: str | float | bool) -> str:
     return str(label)
 
 
-def _read_labels(value: Any) -> list[str]:
+def read_labels(value: Any) -> list[str]:
     labels = value.tolist() if isinstance(value, np.ndarray) else value
     if not isinstance(labels, list):
         reject("Input should be a list of labels")
     if set(map(type, labels)) <= {str}:
         return labels
     for index, label in enumerate(labels):
-        if not isinstance(label, str | int | float) or label != label:
+        if not (isinstance(label, str | int) or (isinstance(label, float) and isfinite(label))):
             reject("A label should be text, a number or a boolean", index)
     return [label_text(label) for label in labels]
 
@@ -229,4 +230,4 @@ Amounts = Annotated[
     float | Floats, _reader(_read_amounts, NonNegative | list[NonNegative]), _WRITER
 ]
 Counts = Annotated[float | Floats, _reader(_read_counts, _Count | list[_Count]), _WRITER]
-Labels = Annotated[list[str], _reader(_read_labels, list[str | float | bool]), _WRITER]
+Labels = Annotated[list[str], _reader(read_labels, list[str | float | bool]), _WRITER]

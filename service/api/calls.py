@@ -1,0 +1,86 @@
+"""Serves the calls that compute. FastAPI's work for a request would outlast a small fit."""
+
+import asyncio
+
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.routing import compile_path
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from service.api.bodies import SHORT_BODY, Body, BodyBudget
+from service.api.endpoints import ENDPOINTS
+from service.api.headers import header
+from service.api.pool import Pool, Reply
+from service.families.registry import family_named
+from service.operations.dispatch import Call, answer_if_quick, is_file
+from service.settings import Settings
+
+_ROUTES = [(compile_path(endpoint.path)[0], endpoint.operation) for endpoint in ENDPOINTS]
+
+
+class Calls:
+    """Middleware that answers the paths in ENDPOINTS and passes on the rest."""
+
+    def __init__(self, app: ASGIApp, settings: Settings, pool: Pool) -> None:
+        self._app = app
+        self._settings = settings
+        self._pool = pool
+        self._budget = BodyBudget(settings.body_budget_mb, settings.deadline_seconds)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            for pattern, operation in _ROUTES:
+                if match := pattern.match(scope["path"]):
+                    call = _call_of(scope, operation, match.groupdict().get("family"))
+                    return await _send_reply(send, await self._reply(call, scope, receive))
+        return await self._app(scope, receive, send)
+
+    async def _reply(self, call: Call, scope: Scope, receive: Receive) -> Reply:
+        file = is_file(call)
+        most_mb = self._settings.max_file_mb if file else self._settings.max_json_mb
+        body = await self._budget.read(scope, receive, most_mb)
+        try:
+            if not file and body.size <= SHORT_BODY:
+                answer = answer_if_quick(call, b"".join(body.chunks))
+                if answer is not None:
+                    return Reply(answer.media_type, Body([answer.body], len(answer.body)))
+            return await self._run_while_connected(call, body, receive)
+        finally:
+            self._budget.release(body)
+
+    async def _run_while_connected(self, call: Call, body: Body, receive: Receive) -> Reply:
+        # With the body read, the only message left to receive is the disconnection.
+        departure = asyncio.ensure_future(receive())
+        work = asyncio.create_task(self._pool.run(call, body))
+        departure.add_done_callback(lambda _: work.cancel())
+        try:
+            return await work
+        except asyncio.CancelledError:
+            if departure.done():
+                raise ClientDisconnect from None
+            raise
+        finally:
+            departure.cancel()
+
+
+def _call_of(scope: Scope, operation: str, family: str | None) -> Call:
+    scope["state"]["operation"] = operation
+    if scope["method"] != "POST":
+        raise HTTPException(405, headers={"Allow": "POST"})
+    if family is not None:
+        scope["state"]["family"] = family_named(family).name
+    query = scope["query_string"].decode(errors="replace")
+    return Call(operation, family, header(scope, b"content-type"), query, header(scope, b"accept"))
+
+
+async def _send_reply(send: Send, reply: Reply) -> None:
+    headers = [
+        (b"content-type", reply.media_type.encode()),
+        (b"content-length", b"%d" % reply.body.size),
+    ]
+    await send({"type": "http.response.start", "status": 200, "headers": headers})
+    *leading, last = reply.body.chunks
+    for chunk in leading:
+        await send({"type": "http.response.body", "body": chunk, "more_body": True})
+        await asyncio.sleep(0)  # a fast reader would otherwise keep the loop to itself
+    await send({"type": "http.response.body", "body": last})

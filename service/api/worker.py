@@ -1,0 +1,85 @@
+"""A process that answers calls one at a time, and the frames in which it talks to the server.
+
+A frame is the lengths of a head and a body, the pickled head, and the raw body. The head is a
+Call on the way in, and a media type or a Refusal on the way out.
+"""
+
+import multiprocessing
+import os
+import pickle
+import resource
+import signal
+import socket
+import struct
+import threading
+
+from service.api.problems import InternalError
+from service.errors import Refusal, TooLarge
+from service.logs import configure_logs, trace_of
+from service.operations.dispatch import Call, answer
+from service.settings import MEBIBYTE, Settings
+
+LENGTHS = struct.Struct("!IQ")
+
+
+def frame_start(head: object, body_size: int) -> bytes:
+    """All of a frame but its body."""
+    pickled = pickle.dumps(head)
+    return LENGTHS.pack(len(pickled), body_size) + pickled
+
+
+def out_of_memory() -> Refusal:
+    return TooLarge(
+        "The request could not be worked out within the memory that one is allowed. "
+        "Send less data or ask for less; if it is a small file, check that it is not damaged."
+    )
+
+
+def answer_calls(channel: socket.socket, settings: Settings, niceness: int) -> None:
+    """Answer frames from `channel` until it closes."""
+    _confine(settings, niceness)
+    with channel, channel.makefile("rb") as incoming:
+        while lengths := incoming.read(LENGTHS.size):
+            head_size, body_size = LENGTHS.unpack(lengths)
+            call = pickle.loads(incoming.read(head_size))
+            _reply(channel, *_outcome(call, incoming.read(body_size)))
+
+
+def _outcome(call: Call, body: bytes) -> tuple[str | Refusal, bytes]:
+    try:
+        result = answer(call, body)
+    except Refusal as refusal:
+        return refusal, b""
+    except MemoryError:
+        return out_of_memory(), b""
+    except Exception as error:
+        return InternalError(trace_of(error)), b""
+    return result.media_type, result.body
+
+
+def _reply(channel: socket.socket, head: str | Refusal, body: bytes) -> None:
+    start = frame_start(head, len(body))
+    # One write for a short answer, so that the server wakes once.
+    for piece in [start + body] if len(body) < MEBIBYTE else [start, body]:
+        channel.sendall(piece)
+
+
+def _confine(settings: Settings, niceness: int) -> None:
+    configure_logs(settings.log_level)
+    # A signal to the whole process group must leave the server to drain its requests.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    os.nice(niceness)
+    memory = settings.compute_memory_mb * MEBIBYTE
+    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    if soft == resource.RLIM_INFINITY or memory < soft:
+        resource.setrlimit(resource.RLIMIT_DATA, (memory, hard))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would store observations
+    threading.Thread(target=_exit_with_server, daemon=True).start()
+
+
+def _exit_with_server() -> None:
+    server = multiprocessing.parent_process()
+    assert server is not None
+    server.join()
+    os._exit(1)

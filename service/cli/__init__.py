@@ -1,0 +1,23 @@
+"""The `mle-service` command. Commands import what they need when run, so `--help` is instant."""
+
+import os
+
+import typer
+
+from service.cli import serving
+
+app = typer.Typer(
+    help="Maximum-likelihood, MAP and unbiased estimates, with honest uncertainty.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(serving.serve)
+app.command()(serving.worker)
+
+
+def main() -> None:
+    # Work is spread over processes, and a threaded sum would depend on the number of cores.
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    app()
