@@ -43,6 +43,7 @@ class CompareRequest(Constants, Observations):
 
 
 class Candidate(Model):
+    parameter_count: int
     log_likelihood: float
     aic: float
     aicc: Figure
@@ -59,9 +60,17 @@ class SkippedFamily(Response):
 
 
 class CompareResponse(Response):
+    n: float
+    criterion: str
+    rounded: bool
+    """Whether continuous families were fitted on the cells (x − ½, x + ½], to rank beside counts."""
     ranking: list[Candidate]
     """Best first."""
     skipped: list[SkippedFamily]
+    empirical_quantiles: list[Quantile] | None = None
+    """The data's own; null where censoring hides one."""
     goodness_of_fit: GoodnessOfFit | None = None
+    """Of the winner."""
     plot: Plot | None = None
+    """With a curve for each candidate, in the order of the ranking."""
     warnings: list[Caveat]

@@ -1,5 +1,7 @@
 """`POST /drift/{family}`."""
 
+from typing import Literal
+
 from pydantic import ConfigDict, Field
 
 from service.schemas.base import Caveat, Response, Seed
@@ -29,9 +31,15 @@ class DriftRequest(Constants):
 
 
 class DriftResponse(Response):
-    reference: Model
-    current: Model
+    reference: Model | None
+    """The MLE of the old observations; null, with `no_mle`, if they have none."""
+    current: Model | None
+    pooled: Model
+    """The MLE of both together."""
     statistic: Figure
-    """Twice the log-likelihood ratio."""
+    """Twice the log-likelihood ratio; null if a side's likelihood has no known upper bound."""
     p_value: float
+    method: Literal["bootstrap", "permutation", "chi-square"]
+    refits: int
+    """How many samples were simulated; the p-value is never below 1 / (refits + 1) if any were."""
     warnings: list[Caveat]

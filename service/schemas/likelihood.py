@@ -53,13 +53,18 @@ class LikelihoodRequest(Constants, Observations):
 
 class Maximum(Response):
     value: float
-    log_likelihood: Figure
+    log_likelihood: float
 
 
 class LikelihoodResponse(Response):
+    family: str
+    parameter: str
     values: list[float]
     log_likelihood: list[Figure]
+    """Null where the data are impossible, and `likelihood` is 0, or as a warning explains."""
     likelihood: list[Figure]
+    relative_likelihood: list[Figure]
+    """As a share of the highest on the curve, which never underflows near the peak."""
     maximum: Maximum | None
     """The best of `values`."""
     warnings: list[Caveat]
