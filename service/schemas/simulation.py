@@ -90,6 +90,8 @@ class StudyRow(Response):
     variance: Figure
     mse: Figure
     """variance + bias²."""
+    rmse: Figure
+    """The root of `mse`, in the unit of the quantity."""
     cramer_rao_bound: Figure
     """The least variance of an unbiased estimator; null where the bound does not apply."""
     coverage: Figure

@@ -1,0 +1,1 @@
+"""Durable simulation jobs, on DBOS."""

@@ -1,0 +1,122 @@
+"""What a worker does with a job.
+
+A small job runs where it was dequeued. A large one queues its parts for all the workers and merges
+their stored summaries in order. Neither has DBOS steps: a part's id says what it holds, so a
+resumed job finds its finished parts again, and no release is bound to another's order of steps.
+"""
+
+import contextvars
+import json
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from threading import Timer
+from typing import Any
+
+import structlog
+from dbos import DBOS
+
+from service.jobs.database import PARTS, SMALL_JOBS, StoreUnavailable, patiently
+from service.jobs.pool import Abandoned, Pool
+from service.jobs.store import JOB_WORKFLOW, PART_WORKFLOW, Order, Store
+from service.operations import simulate
+from service.schemas.simulation import SimulationRequest
+from service.simulation.plan import Plan
+from service.simulation.study import Span
+from service.simulation.summary import Summary, merged
+
+_POLLING_SECONDS = 0.15
+_PARTS_AHEAD = 128
+_WARM_PROCESSES = 2
+# DBOS frees a workflow's place in its queue once the output is stored, just after it returns.
+_STORING_SECONDS = 0.02
+
+
+class Workflows:
+    def __init__(self, store: Store, processes: int, on_end: Callable[[str], None]) -> None:
+        self._store = store
+        self._on_end = on_end
+        # Two pools, so that a small job never waits for a large one's chunk, however long.
+        self._small_pool = Pool(processes, niceness=5, preload=simulate.__name__)
+        self._large_pool = Pool(processes, niceness=15, preload=simulate.__name__)
+
+    def register(self) -> None:
+        @DBOS.workflow(name=JOB_WORKFLOW)
+        def job(order: Order) -> Any:
+            job_id = str(DBOS.workflow_id)
+            try:
+                return _run(SMALL_JOBS.name, self._job, job_id, order["request"])
+            finally:
+                self._on_end(job_id)
+
+        @DBOS.workflow(name=PART_WORKFLOW)
+        def part(job_id: str, index: int) -> Any:
+            return _run(PARTS.name, self._part, job_id, index)
+
+    def warm_up(self) -> None:
+        """Starts processes now, so that the first job does not wait for their imports."""
+        request = SimulationRequest(seed=0)
+        list(self._small_pool.map(simulate.run_study, [request] * _WARM_PROCESSES, lambda: True))
+
+    def _job(self, job_id: str, fields: dict[str, Any]) -> dict[str, Any]:
+        request = json.dumps(fields)
+        plan = Plan(simulate.stored_study(request))
+        if plan.is_small:
+            chunks = self._summarise(self._small_pool, job_id, request, plan.all_chunks())
+            pool, summaries = self._small_pool, plan.by_size(plan.by_part(chunks))
+        else:
+            try:
+                pool, summaries = self._large_pool, plan.by_size(self._gather(job_id, plan))
+            finally:
+                patiently(self._store.cancel_parts, job_id)
+        report = partial(simulate.report_stored, request)
+        return next(pool.map(report, [summaries], partial(self._is_wanted, job_id)))
+
+    def _gather(self, job_id: str, plan: Plan) -> Iterator[Summary]:
+        added = done = 0
+        for index, part in enumerate(plan.parts):
+            while added < min(index + _PARTS_AHEAD, len(plan.parts)):
+                patiently(self._store.add_part, job_id, added)
+                DBOS.wake_queue(PARTS.name)
+                added += 1
+            while (stored := patiently(self._store.part_output, job_id, index)) is None:
+                if not self._is_wanted(job_id):
+                    raise Abandoned
+                time.sleep(_POLLING_SECONDS)
+            done += part.replications
+            patiently(self._store.record_progress, job_id, done)
+            yield Summary.from_json(stored)
+
+    def _part(self, job_id: str, index: int) -> dict[str, Any]:
+        fields = patiently(self._store.wanted_request, job_id)
+        if fields is None:
+            raise Abandoned
+        request = json.dumps(fields)
+        plan = Plan(simulate.stored_study(request))
+        chunks = plan.chunks(plan.parts[index])
+        return merged(self._summarise(self._large_pool, job_id, request, chunks)).to_json()
+
+    def _summarise(
+        self, pool: Pool, job_id: str, request: str, chunks: Iterable[Span]
+    ) -> Iterator[Summary]:
+        summarise = partial(simulate.summarise_stored, request)
+        return pool.map(summarise, chunks, partial(self._is_wanted, job_id))
+
+    def _is_wanted(self, job_id: str) -> bool:
+        with suppress(StoreUnavailable):
+            return self._store.is_wanted(job_id)
+        return True
+
+
+def _run(queue: str, work: Callable[..., Any], job_id: str, argument: Any) -> Any:
+    try:
+        # Outside the workflow's context, where DBOS would record each use of the store as a step.
+        return contextvars.Context().run(work, job_id, argument)
+    except Abandoned:
+        return None
+    except Exception:
+        structlog.get_logger().exception("job failed", job=job_id)
+        raise
+    finally:
+        Timer(_STORING_SECONDS, DBOS.wake_queue, [queue]).start()
