@@ -3,15 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, xlog1py, xlogy
+from scipy.special import betaincinv, ndtri, xlog1py, xlogy
 
 from service.families.arrays import Array, Theta
 from service.families.domains import POSITIVE, Fraction
 from service.families.family import Method, Unbiased, labelled
-from service.families.incomplete import log_incomplete_beta
+from service.families.incomplete import HUGE_BETA, log_incomplete_beta
 from service.families.parameter import About, Parameter
 from service.families.polygamma import digamma_gap, tetragamma_gap, trigamma_gap
-from service.families.stirling import deviance, log_beta_kernel
+from service.families.stirling import beta_deviance, deviance, log_beta_kernel
 from service.families.summaries import log_gap, mean_log, remembered
 from service.families.univariate import Univariate
 from service.families.values import Values
@@ -47,10 +47,14 @@ class Beta(Univariate):
         return log_incomplete_beta(theta[1], theta[0], 1 - x, x)
 
     def quantile(self, probability: Array, theta: Theta) -> Array:
-        x = betaincinv(theta[0], theta[1], probability)
-        # SciPy's inverse drifts when both parameters are huge. Newton's method repairs it.
-        huge = np.minimum(theta[0], theta[1]) > 1e7
-        for _ in range(2 if huge.any() else 0):
+        huge = np.minimum(theta[0], theta[1]) > HUGE_BETA
+        if not huge.any():
+            return betaincinv(theta[0], theta[1], probability)
+        # Newton's method from the normal limit.
+        mean, sd = self.mean_and_sd(theta)
+        ordinary = betaincinv(np.where(huge, np.nan, theta[0]), theta[1], probability)
+        x = np.where(huge, np.clip(mean + sd * ndtri(probability), 0, 1), ordinary)
+        for _ in range(3):
             log_cdf = self.log_cdf(x, theta)
             step = (np.log(probability) - log_cdf) * np.exp(log_cdf - self.log_density(x, theta))
             x = np.where(huge & np.isfinite(step), x + step, x)
@@ -68,8 +72,7 @@ class Beta(Univariate):
     def log_prior(self, x: Array, theta: Theta) -> Array:
         a, b = theta - 1
         if a > 0 and b > 0:
-            excess = b * x - a * (1 - x)
-            return -deviance(a, (a + b) * x, excess) - deviance(b, (a + b) * (1 - x), -excess)
+            return -beta_deviance(a, b, x, 1 - x)
         return xlogy(a, x) + xlog1py(b, -x)
 
     def log_likelihood(self, values: Values, theta: Theta) -> Array:

@@ -7,16 +7,18 @@ exponentially, which Gauss–Laguerre quadrature finds to rounding error, with n
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import betainc, betaincc, gammainc, gammaincc
+from scipy.special import betainc, betaincc, gammainc, gammaincc, ndtr
 
 from service.families.arrays import Array, Mask
 from service.families.logs import log_complement
-from service.families.stirling import log_beta_kernel, log_gamma_kernel
+from service.families.stirling import beta_deviance, log_beta_kernel, log_gamma_kernel
 
 _NODES, _WEIGHTS = np.polynomial.laguerre.laggauss(16)
 _UNDERFLOW = 1e-200
 # Past this shape SciPy's series stops short, from 4.5 standard deviations below the mean.
 HUGE_SHAPE, _FOUR_SIGMA = 1e5, 3e-5
+# With both parameters past this, SciPy's beta functions grow slow, and in the end fail.
+HUGE_BETA = 1e8
 
 
 def log_lower_gamma(a: Array | float, x: Array | float) -> Array:
@@ -34,7 +36,13 @@ def log_incomplete_beta(a: Array | float, b: Array | float, x: Array, y: Array) 
     upper = np.asarray(x > y)
     # SciPy takes only one of x and y, so it gets the one that has all its digits.
     arguments = np.where(upper, b, a), np.where(upper, a, b), np.minimum(x, y), np.maximum(x, y)
-    tail, is_upper = _smaller_tail(betainc, betaincc, *arguments[:3])
+    huge = np.minimum(a, b) > HUGE_BETA
+    tail, is_upper = _smaller_tail(
+        betainc, betaincc, *arguments[:2], np.where(huge, 0, arguments[2])
+    )
+    if np.count_nonzero(huge):
+        z = _normal_score(*arguments)
+        tail, is_upper = np.where(huge, ndtr(-np.abs(z)), tail), np.where(huge, z > 0, is_upper)
     log_tail = _replaced(np.log(tail), tail < _UNDERFLOW, _far_beta_tail, *arguments)
     return _side(log_tail, is_upper == upper)
 
@@ -66,6 +74,15 @@ def _replaced(
 
 def _side(log_tail: Array, wanted: Mask) -> Array:
     return _replaced(log_tail, ~wanted, log_complement, log_tail)
+
+
+def _normal_score(a: Array, b: Array, x: Array, y: Array) -> Array:
+    """The z with Φ(z) = Iₓ(a, b), to order min(a, b)^(−3/2): the signed root, adjusted for skew."""
+    excess, skew = b * x - a * y, 1 / a - 1 / b
+    root = np.copysign(np.sqrt(2 * beta_deviance(a, b, x, y)), excess)
+    return root + (skew / 3 - excess * (skew * skew / 36 + 1 / (4 * a * b))) / np.sqrt(
+        1 / a + 1 / b
+    )
 
 
 def _far_gamma_tail(a: Array, x: Array) -> Array:

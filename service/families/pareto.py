@@ -79,11 +79,6 @@ class Pareto(Univariate):
         theta = self.with_fixed(stack(1 / _mean_log_above(values, scale), scale))
         return np.where(values.smallest < scale, np.nan, theta)
 
-    def why_no_maximum(self, values: Values) -> str | None:
-        if "scale" not in self.fixed or np.all(values.smallest >= self.fixed["scale"]):
-            return None
-        return "A value lies below the fixed scale, which is the minimum. Lower it, or free it."
-
     def standard_errors(self, values: Values, theta: Theta) -> Theta:
         """The scale has no information in the usual sense, so it gets the sd of ln(smallest)."""
         shape, scale = theta
@@ -143,7 +138,7 @@ class Pareto(Univariate):
         )
 
     def _freedom(self, n: Array | float) -> Array | float:
-        return n if "scale" in self.fixed else n - 1
+        return n if "scale" in self.fixed else np.maximum(n - 1, 0)
 
     def _evidence(self, values: Values) -> RateEvidence:
         """About the shape, which is the rate of the exponential ln(x / scale)."""

@@ -76,11 +76,15 @@ def log_gamma_kernel(a: Array | float, x: Array | float) -> Array:
     return log_peak(a) - deviance(a, x)
 
 
-def log_beta_kernel(a: Array | float, b: Array | float, x: Array, y: Array) -> Array:
-    """ln(xᵃ yᵇ / B(a, b)) for a, b > 0, where y = 1 − x is given to its own precision."""
+def beta_deviance(a: Array | float, b: Array | float, x: Array, y: Array) -> Array:
+    """How far ln(xᵃ yᵇ) lies below its maximum, where y = 1 − x is given to its own precision."""
     total, excess = a + b, b * x - a * y
-    peak = log_peak(a) + log_peak(b) - log_peak(total)
-    return peak - deviance(a, total * x, excess) - deviance(b, total * y, -excess)
+    return deviance(a, total * x, excess) + deviance(b, total * y, -excess)
+
+
+def log_beta_kernel(a: Array | float, b: Array | float, x: Array, y: Array) -> Array:
+    """ln(xᵃ yᵇ / B(a, b)) for a, b > 0."""
+    return log_peak(a) + log_peak(b) - log_peak(a + b) - beta_deviance(a, b, x, y)
 
 
 def log_gamma_ratio(a: Array | float, step: Array | float) -> Array:

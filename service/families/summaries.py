@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 
@@ -11,18 +11,19 @@ from service.families.logs import log_ratio
 from service.families.stirling import log1p_minus
 from service.families.values import Values
 
-Summary = TypeVar("Summary")
+_Arguments = ParamSpec("_Arguments")
+_Summary = TypeVar("_Summary")
 
 
-def remembered(summarise: Callable[[Values], Summary]) -> Callable[[Values], Summary]:
-    """A function of Values that keeps its result on them, as a cached property would."""
-    key = f"{summarise.__module__}.{summarise.__name__}"
+def remembered(summarise: Callable[_Arguments, _Summary]) -> Callable[_Arguments, _Summary]:
+    """Keeps a result on the Values that are the last argument, as a cached property would."""
 
     @wraps(summarise)
-    def recall(values: Values) -> Summary:
-        known: dict[str, Summary] = vars(values)
+    def recall(*arguments: _Arguments.args, **named: _Arguments.kwargs) -> _Summary:
+        known: dict[object, _Summary] = vars(arguments[-1]).setdefault("summaries", {})
+        key = summarise, arguments[:-1]
         if key not in known:
-            known[key] = summarise(values)
+            known[key] = summarise(*arguments, **named)
         return known[key]
 
     return recall

@@ -6,11 +6,15 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
+from service.estimation.fit import Fit
+from service.estimation.sample import Sample
 from service.families.beta import Beta
+from service.families.family import Method
 from service.families.gamma import Gamma
 from service.families.inverse_gamma import InverseGamma
 from service.families.inverse_gaussian import InverseGaussian
 from service.families.lognormal import Lognormal
+from service.families.pareto import Pareto
 from service.families.values import Values
 
 pytestmark = pytest.mark.usefixtures("quiet")
@@ -89,6 +93,12 @@ def test_quantiles_invert_both_tails(family, theta):
     assert_allclose(family.log_survival(x, column(*theta)), np.log1p(-p), rtol=1e-9)
 
 
+def test_beta_quantiles_reach_the_normal_limit():
+    p, theta = np.array([0.001, 0.5, 0.9]), column(1e20, 3e20)
+    mean, sd = Beta().mean_and_sd(theta)
+    assert_allclose((Beta().quantile(p, theta) - mean) / sd, stats.norm.ppf(p), atol=1e-5)
+
+
 @pytest.mark.parametrize("family", [Gamma(), InverseGamma(), Beta()])
 def test_draws_at_tiny_shapes_stay_in_the_support(family):
     assert family.support.contains(sample(family, 0.002, 0.002, n=1000).x).all()
@@ -160,3 +170,8 @@ def test_priors_are_densities_up_to_a_constant_also_at_the_ends(family, theta, r
     x = np.array([0.5, 0, 0.1, 0.9, 1])
     found, expected = family.log_prior(x, np.array(theta, dtype=float)), reference(x)
     assert_allclose(found - found[0], expected - expected[0], atol=1e-13)
+
+
+def test_pareto_claims_no_unbiased_estimate_from_less_than_one_observation():
+    fit = Fit(Pareto(), Sample(np.array([[1.0, 2.0]]), np.full((1, 2), 0.3)))
+    assert (fit.unbiased.methods == Method.NONE).all()

@@ -86,7 +86,7 @@ def test_gamma_tail_of_a_tiny_shape():
     assert_allclose(log_upper_gamma(1e-9, x), expected, rtol=1e-13)
 
 
-@pytest.mark.parametrize(("a", "b"), [(30, 50), (5, 1e9), (1e9, 1e12)])
+@pytest.mark.parametrize(("a", "b"), [(30, 50), (5, 1e9), (2e8, 2e8), (1e9, 1e12)])
 def test_beta_tails(a, b):
     def tail(a, b, x):
         constant = a * mp.log(x) + b * mp.log(1 - x) - mp.log(mp.beta(a, b))
