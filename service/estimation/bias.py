@@ -11,8 +11,7 @@ from service.estimation.likelihood import Likelihood
 from service.estimation.outcome import Peak
 from service.estimation.sample import Sample
 from service.estimation.terms import contributions
-from service.families.arrays import Array, Theta
-from service.families.family import Method, Unbiased
+from service.families.arrays import Array, Theta, some
 from service.families.univariate import Univariate
 
 _SPACING = 2e-3
@@ -20,13 +19,12 @@ _BLOCK = 2**16
 _MOST_PARAMETERS = 3
 
 
-def corrected(likelihood: Likelihood, sample: Sample, peak: Peak) -> Unbiased:
+def corrected(likelihood: Likelihood, sample: Sample, peak: Peak) -> Theta:
     """The MLE less its bias; NaN where there is no sound correction."""
     family, theta = likelihood.family, peak.theta
-    methods = np.full(theta.shape, Method.CORRECTED, dtype=np.int8)
     sound = family.correctable(theta) & np.isfinite(peak.axes).all(axis=(0, 1))
-    if len(family.moving_rows) > _MOST_PARAMETERS or not sound.any():
-        return Unbiased(theta * np.nan, methods)
+    if len(family.moving_rows) > _MOST_PARAMETERS or not some(sound):
+        return theta * np.nan
     # Expectations under the fitted model are far steadier than averages over a small sample.
     if design := Design.behind(likelihood):
         sample = expected_sample(family, theta, likelihood.n, design)
@@ -37,7 +35,7 @@ def corrected(likelihood: Likelihood, sample: Sample, peak: Peak) -> Unbiased:
             result[row] = theta[row] / (1 + bias[row] / theta[row])
         if parameter.limit:  # near its limit the estimate is often infinite, and so is its bias
             result[row] = np.where(error[row] < theta[row] / 2, result[row], np.nan)
-    return Unbiased(np.where(sound, result, np.nan), methods)
+    return np.where(sound, result, np.nan)
 
 
 def first_order_bias(

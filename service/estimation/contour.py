@@ -14,7 +14,7 @@ from service.estimation.chart import Chart, search_domain, stencil
 from service.estimation.likelihood import Likelihood
 from service.estimation.outcome import Peak
 from service.estimation.solver import Solver
-from service.families.arrays import Array, Theta
+from service.families.arrays import Array, Theta, every, some
 
 _NEWTON_STEPS = 25
 _SPACING = 3e-4
@@ -54,10 +54,10 @@ class Contour:
 
         self._try_edges()
         smooth = np.isnan(self.ends) & np.isfinite(self.peak.axes).all(axis=(0, 1))
-        if smooth.any():
+        if some(smooth):
             self._newton(np.flatnonzero(smooth))
         left = np.isnan(self.ends)
-        if left.any():
+        if some(left):
             for quantity in np.unique(self.quantity[left]):
                 self._walk(np.flatnonzero(left & (self.quantity == quantity)), quantity)
 
@@ -104,7 +104,7 @@ class Contour:
             position = np.where(usable[:, None], trial, position)
             step = np.where(usable[:, None], proposal, step / 2)
             done = usable & (length * np.sqrt(size) < _LAST_STEP) & (strengths[:, 0] > 0)
-            if done.any():
+            if some(done):
                 last = chart.at((position + (basis @ step[:, :, None])[:, :, 0]).T)[:, done]
                 self.theta[:, columns[done]] = last
                 self.ends[columns[done]] = self.target.evaluate(last, columns[done])
@@ -135,7 +135,7 @@ class Contour:
             start = self.peak.theta[:, columns]
             start[row] = edge[columns]
             possible = self.likelihood.take(self.owners[columns])(start) > -np.inf
-            if possible.any():
+            if some(possible):
                 columns = columns[possible]
                 peak = self._holding(row, start[:, possible], columns)
                 within = self._excess(peak.value, columns) <= 0
@@ -206,7 +206,7 @@ class Contour:
             done = met | unbounded | (high - low < 1e-7 * stride) | (step == _WALK_STEPS - 1)
             reached = self.target.evaluate(self.theta[:, columns], columns)
             self.ends[columns] = np.where(unbounded, sign * np.inf, reached)
-            if done.all():
+            if every(done):
                 return
             (
                 columns,

@@ -89,7 +89,9 @@ def expected_sample(
     left, right = np.clip(left, below, above), np.clip(right, below, above)
 
     def probability(low: Array, high: Array) -> Array:
-        return np.where(low < high, np.exp(log_probability(family, low, high, theta)), 0)
+        real = low < high
+        ends = np.where(real, low, -np.inf), np.where(real, high, np.inf)
+        return np.where(real, np.exp(log_probability(family, *ends, theta)), 0)
 
     before, seen = probability(np.full_like(left, -np.inf), left), probability(left, right)
     if family.discrete:

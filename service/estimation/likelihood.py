@@ -139,7 +139,9 @@ class Likelihood:
     def starts(self) -> Array:
         """The family's starting points, of shape (k, starts, batch)."""
         family, summary = self.family, self.summary
-        if [term.kind for term in self.observed] == [Kind.EXACT, Kind.ABOVE] and len(self.terms) == 2:
+        if [term.kind for term in self.observed] == [Kind.EXACT, Kind.ABOVE] and len(
+            self.terms
+        ) == 2:
             theta = family.right_censored_estimate(summary.terms[0].values, summary._stand_ins)
             if theta is not None and not family.fixed and every(family.in_range(theta)):
                 return theta[:, None]
@@ -175,7 +177,7 @@ class Likelihood:
         parts = [term.values.like(self._plausible(term)) for term in self.observed]
         values = parts[0] if len(parts) == 1 else _joined(parts)
         equal = (values.smallest == values.largest)[:, None]
-        if self.family.discrete or not equal.any():
+        if self.family.discrete or not some(equal):
             return values
         x, support = values.x, self.family.support
         room = np.minimum(np.minimum(x - support.lower, support.upper - x), np.abs(x))

@@ -7,7 +7,7 @@ import numpy as np
 from service.estimation.likelihood import Likelihood
 from service.estimation.outcome import Peak, Status
 from service.estimation.solver import Addition, Solver, best_of
-from service.families.arrays import Array
+from service.families.arrays import Array, every, some
 
 
 def existence(likelihood: Likelihood) -> Array:
@@ -19,7 +19,7 @@ def existence(likelihood: Likelihood) -> Array:
         return status
     lowest, highest = likelihood.lowest, likelihood.highest
     meet = highest <= lowest
-    if meet.any():
+    if some(meet):
         if family.concentrates and len(family.free_rows) > 1:
             status[meet] = Status.ONE_POINT
         status[np.isinf(lowest) | np.isinf(highest)] = Status.ONE_SIDED
@@ -33,7 +33,7 @@ def general_mle(likelihood: Likelihood) -> Peak:
 
 def _explore(likelihood: Likelihood) -> Peak:
     family, starts = likelihood.family, likelihood.starts
-    misleading = bool(family.fixed) or not likelihood.complete.all()
+    misleading = bool(family.fixed) or not every(likelihood.complete)
     if misleading:
         starts = np.hstack([starts, likelihood.spare_starts])
     peak = _from_starts(likelihood, starts)
@@ -42,7 +42,7 @@ def _explore(likelihood: Likelihood) -> Peak:
         part = likelihood.take(failed)
         if part.spare_starts.size:
             again = _from_starts(part, part.spare_starts)
-            found = np.flatnonzero(again.status == Status.FOUND)
+            found = np.flatnonzero(again.status == 0)
             peak.put(failed[found], again.take(found))
     return peak
 
@@ -51,10 +51,12 @@ def _from_starts(likelihood: Likelihood, starts: Array) -> Peak:
     family, columns = likelihood.family, starts.reshape(len(starts), -1)
     solver = Solver(likelihood, np.tile(np.arange(likelihood.batch), starts.shape[1]))
     peaks = solver.maximise(columns, family.moving_rows, far=bool(family.fixed))
-    if peaks.status.any():
+    if some(peaks.status):
         if family.fixed:
             peaks.status[peaks.value == -np.inf] = Status.IMPOSSIBLE
         peaks.status[~family.in_range(columns).all(axis=0)] = Status.OUT_OF_RANGE
+    if not every(inside := family.in_range(peaks.theta)):
+        peaks.status[~inside.all(axis=0) & (peaks.status == 0)] = Status.OUT_OF_RANGE
     return best_of(likelihood, peaks)
 
 
@@ -66,11 +68,11 @@ def by_summary(
     if likelihood.summary is likelihood or any(p.rough for p in family.parameters):
         return _in_order(likelihood, explore(likelihood), addition)
     rough = explore(likelihood.summary)
-    if rough.status[0] != Status.FOUND:
+    if rough.status[0] != 0:
         peak = rough if likelihood.is_summarised_closely else explore(likelihood)
     else:
         peak = polished(likelihood, rough.theta, addition)
-        if peak.status[0] != Status.FOUND:
+        if peak.status[0] != 0:
             peak = explore(likelihood)
     return _in_order(likelihood, peak, addition)
 
@@ -87,7 +89,7 @@ def _in_order(likelihood: Likelihood, peak: Peak, addition: Addition | None) -> 
     canonical = likelihood.family.canonical(peak.theta)
     if canonical is peak.theta:
         return peak
-    moved = np.flatnonzero((canonical != peak.theta).any(axis=0) & (peak.status == Status.FOUND))
+    moved = np.flatnonzero((canonical != peak.theta).any(axis=0) & (peak.status == 0))
     if moved.size:
         peak.put(moved, polished(likelihood.take(moved), canonical[:, moved], addition))
     return peak

@@ -7,7 +7,7 @@ import numpy as np
 
 from service.estimation.chart import Chart, stencil
 from service.estimation.outcome import Peak, Status
-from service.families.arrays import Array, Rows, Theta
+from service.families.arrays import Array, Rows, Theta, every, some
 
 Function = Callable[[Theta], Array]
 
@@ -62,7 +62,7 @@ def climb(objective: Objective, chart: Chart, spacing: float) -> Peak:
         size = objective.size(heights[0])
         move = _Move(*differences.derivatives(heights / size), basis, radius, spacing)
         accepted = heights[0] - best > -1e-4 * spacing**2 * size
-        if accepted.all():
+        if every(accepted):
             position, step, basis, best, radius = (
                 trial,
                 move.step,
@@ -81,12 +81,12 @@ def climb(objective: Objective, chart: Chart, spacing: float) -> Peak:
             stopped = np.where(accepted, move.is_level, ~(length[:, 0] > 1e-13))
         escaped = (np.abs(position) > farthest).any(axis=1)
         stopped = stopped | escaped | (iteration == _ITERATIONS - 1)
-        if not stopped.any():
+        if not some(stopped):
             continue
         level = accepted & move.is_level
         found = level & (move.curvature[:, 0] > _LEAST_CURVATURE)
-        failure = np.where(level | escaped, Status.RUNS_OFF, Status.NOT_CONVERGED)
-        statuses[active], values[active] = np.where(found, Status.FOUND, failure), best
+        failure = np.where(level | escaped, Status.RUNS_OFF.value, Status.NOT_CONVERGED.value)
+        statuses[active], values[active] = failure * ~found, best
         ends[active] = position + step * found[:, None]
         bases[active] = move.directions / np.sqrt(move.curvature * size[:, None])[:, None]
         left = np.flatnonzero(~stopped)
@@ -106,7 +106,7 @@ class _Move:
     def __init__(
         self, gradient: Array, hessian: Array, basis: Array, radius: Array, spacing: float
     ) -> None:
-        if not np.isfinite(hessian).all():
+        if not every(np.isfinite(hessian)):
             # The stencil crossed the end of the support: stay, and shrink it.
             blocked = ~np.isfinite(hessian).all(axis=(1, 2))
             gradient[blocked], hessian[blocked] = 0, -1e3 * np.eye(hessian.shape[1])
@@ -151,8 +151,8 @@ def _verified(
     theta = chart.near(ends, np.nan_to_num(probes * shrink), stencil(d, 1).offsets[:, : 1 + 2 * d])
     distance = reach * shrink[:, 0].T  # in standard errors
     axes = (theta[:, 1 : 1 + d] - theta[:, 1 + d :]) / (2 * distance)
-    weak = (statuses == Status.FOUND) & (lengths.max(axis=(1, 2)) > 20 * spacing)
-    if weak.any():
+    weak = (statuses == 0) & (lengths.max(axis=(1, 2)) > 20 * spacing)
+    if some(weak):
         heights = objective.function()(theta)
         ratio = (2 * heights[0] - heights[1 : 1 + d] - heights[1 + d :]) / distance**2
         statuses[weak & ~(np.abs(ratio - 1) < 0.5).all(axis=0)] = Status.RUNS_OFF

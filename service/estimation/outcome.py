@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.families.arrays import Array, Mask, Rows, Theta
+from service.families.arrays import Array, Mask, Rows, Theta, some
 
 
 class Status(IntEnum):
-    FOUND = 0
+    FOUND = 0  # so an array of statuses is also a mask of the failures
     NOT_CONVERGED = 1  # every other failure means that there is no maximum
     NO_DATA = 2
     ONE_POINT = 3
@@ -43,6 +43,10 @@ REASONS = {
 class Estimate(NamedTuple):
     theta: Theta  # NaN where none was found
     status: Array
+
+    @classmethod
+    def of(cls, theta: Theta, status: Array) -> "Estimate":
+        return cls(np.where(status, np.nan, theta) if some(status) else theta, status)
 
     @property
     def found(self) -> Mask:

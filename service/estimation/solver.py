@@ -8,7 +8,7 @@ from service.estimation.chart import Chart, search_domain
 from service.estimation.likelihood import Likelihood
 from service.estimation.newton import Function, Objective, climb
 from service.estimation.outcome import Peak, Status
-from service.families.arrays import Array, Theta
+from service.families.arrays import Array, Theta, some
 
 # The spacing of the differences in each attempt. The wide one is for likelihoods with few digits.
 _SPACINGS = (1e-4, 1e-4, 4e-3)
@@ -58,6 +58,8 @@ class Solver:
     def _climb(self, objective: Objective, start: Theta, rows: Sequence[int], far: bool) -> Peak:
         origin = self._scan(objective, start, rows) if far else start
         peak = climb(objective, Chart.around(self.family, origin, rows), _SPACINGS[0])
+        if not some(peak.status):
+            return peak
         for spacing in _SPACINGS[1:]:
             again = np.flatnonzero(peak.status == Status.NOT_CONVERGED)
             if not again.size:
@@ -178,12 +180,12 @@ class Solver:
 def best_of(likelihood: Likelihood, peaks: Peak) -> Peak:
     """For each sample the best verified maximum among its columns, which come start by start."""
     family, batch = likelihood.family, likelihood.batch
-    n = np.tile(likelihood.n, len(peaks.value) // batch)
-    collapsed = (peaks.status == Status.FOUND) & np.logical_not(family.admissible(peaks.theta, n))
-    peaks.status[collapsed] = Status.COLLAPSED
+    admissible = family.admissible(peaks.theta, likelihood.n[np.arange(len(peaks.value)) % batch])
+    if admissible is not True:
+        peaks.status[(peaks.status == 0) & np.logical_not(admissible)] = Status.COLLAPSED
     if len(peaks.value) == batch:
         return peaks
-    values, found = peaks.value.reshape(-1, batch), peaks.status.reshape(-1, batch) == Status.FOUND
+    values, found = peaks.value.reshape(-1, batch), peaks.status.reshape(-1, batch) == 0
     # A higher point that is no maximum shows that the verified ones are only local. That is
     # expected of an unbounded likelihood, and otherwise means that there is no estimate.
     values = np.nan_to_num(values, nan=-np.inf, posinf=1e300, neginf=-1e300)

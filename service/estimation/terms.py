@@ -6,7 +6,7 @@ from enum import Enum, auto
 import numpy as np
 
 from service.estimation.sample import Sample
-from service.families.arrays import Array, Mask, Rows, Theta, take
+from service.families.arrays import Array, Mask, Rows, Theta, every, some, take
 from service.families.logs import log_complement
 from service.families.univariate import Univariate
 from service.families.values import Values
@@ -56,14 +56,14 @@ def log_between(family: Univariate, low: Array, high: Array, theta: Theta) -> Ar
     """ln P(low < X ≤ high), for ends inside the support."""
     larger, smaller = family.log_cdf(high, theta), family.log_cdf(low, theta)
     far_right = smaller > -1e-200
-    if far_right.any():
+    if some(far_right):
         larger = np.where(far_right, family.log_survival(low, theta), larger)
         smaller = np.where(far_right, family.log_survival(high, theta), smaller)
     gap = np.minimum(smaller - larger, 0)
     result = np.where(larger == -np.inf, larger, larger + log_complement(gap))
     # Over a sliver the two probabilities cancel, and two-point Gauss quadrature is exact instead.
     narrow = -gap < 3e-3 * np.minimum(-larger, 1)
-    if not family.discrete and narrow.any():
+    if not family.discrete and some(narrow):
         middle, half = low / 2 + high / 2, high / 2 - low / 2
         left, right = (family.log_density(middle + side * half, theta) for side in _GAUSS_NODES)
         narrow &= np.abs(left - right) < 1e-2
@@ -77,15 +77,15 @@ def log_probability(family: Univariate, low: Array, high: Array, theta: Theta) -
     result = np.zeros(np.broadcast(low, high, theta[0], family.size).shape)
     low, high = np.where(has_low, low, high), np.where(has_high, high, low)
     neither = ~(has_low | has_high)
-    if neither.all():
+    if every(neither):
         return result
-    if neither.any():  # any end that is in use keeps the family inside its support
+    if some(neither):  # any end that is in use keeps the family inside its support
         low, high = (np.where(neither, end[~neither][0], end) for end in (low, high))
-    if (chosen := has_low & ~has_high).any():
+    if some(chosen := has_low & ~has_high):
         result = np.where(chosen, family.log_survival(low, theta), result)
-    if (chosen := has_high & ~has_low).any():
+    if some(chosen := has_high & ~has_low):
         result = np.where(chosen, family.log_cdf(high, theta), result)
-    if (chosen := has_low & has_high).any():
+    if some(chosen := has_low & has_high):
         result = np.where(chosen, log_between(family, low, high, theta), result)
     return result
 
@@ -101,7 +101,7 @@ def contributions(family: Univariate, sample: Sample, theta: Theta) -> Array:
         low = np.where(exact, -np.inf, np.maximum(x, below))
         high = np.where(exact, np.inf, np.minimum(sample.upper, above))
         logs = log_probability(family, low, high, theta)
-        if exact.any():
+        if some(exact):
             logs = np.where(exact, family.log_density(np.where(exact, x, x[exact][0]), theta), logs)
     if sample.below is None and sample.above is None:
         return logs
@@ -150,7 +150,7 @@ def _gather(
     kind: Kind, sample: Sample, chosen: Mask, x: Array, upper: Array | None = None
 ) -> Term | None:
     """The chosen observations, in as few columns as a rectangular batch allows."""
-    if not chosen.any():
+    if not some(chosen):
         return None
     columns, weights = [x, upper, sample.sizes], sample.weights
     if len(chosen) == 1:

@@ -32,7 +32,9 @@ def stack(*rows: Array | float) -> Array:
 def dot(left: Array, right: Array) -> Array:
     """Σ left × right over the last axis, without storing the products."""
     is_contiguous = left.strides[-1] == left.itemsize
-    summed: Array = np.vecdot(left, right) if is_contiguous else np.einsum("...n,...n->...", left, right)
+    summed: Array = (
+        np.vecdot(left, right) if is_contiguous else np.einsum("...n,...n->...", left, right)
+    )
     return summed
 
 

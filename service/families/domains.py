@@ -1,6 +1,7 @@
 """Ranges of parameters and of observations, each with a way to move inside it."""
 
 import math
+import sys
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -30,6 +31,13 @@ class Domain:
     def edges(self) -> tuple[float, ...]:
         """The ends that belong to the range."""
         return (self.lower,) * self.includes_lower + (self.upper,) * self.includes_upper
+
+    @property
+    def extremes(self) -> tuple[float, float]:
+        """The least and the greatest float inside that still has all its digits."""
+        least = self.lower if self.includes_lower else math.nextafter(self.lower, math.inf)
+        most = self.upper if self.includes_upper else math.nextafter(self.upper, -math.inf)
+        return (max(least, sys.float_info.min) if least > 0 else least), most
 
     def contains(self, values: Array) -> Mask:
         above = values >= self.lower if self.includes_lower else values > self.lower

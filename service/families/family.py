@@ -189,10 +189,19 @@ class Family(ABC):
 
     def in_range(self, theta: Theta) -> Mask:
         """For each entry of theta, whether it lies in its parameter's domain."""
-        inside = np.empty(theta.shape, dtype=bool)
-        for parameter, rows in zip(self.parameters, self.rows.values(), strict=True):
-            inside[rows] = parameter.domain.contains(theta[rows])
-        return inside
+        least, most = self._extremes
+        return ((least <= theta.T) & (most >= theta.T)).T
+
+    @lazy
+    def _extremes(self) -> Array:
+        extremes = [parameter.domain.extremes for parameter in self.parameters]
+        return np.repeat(extremes, [parameter.size for parameter in self.parameters], axis=0).T
+
+    @lazy
+    def free_edges(self) -> list[tuple[slice, float]]:
+        """The included ends of the free parameters' domains, each with that parameter's rows."""
+        free = [parameter for parameter in self.parameters if parameter.name not in self.fixed]
+        return [(self.rows[p.name], edge) for p in free for edge in p.domain.edges]
 
     def nest(self, rows: Array) -> dict[str, Any]:
         """Rows like those of theta by parameter name, each in its own shape; later axes stay."""
@@ -214,5 +223,5 @@ class Family(ABC):
 def labelled(theta: Theta, *methods: Method) -> Unbiased:
     """An unbiased estimate with one method for each row, or the same one for all."""
     labels = np.empty(theta.shape, dtype=np.int8)
-    labels.T[:] = methods
+    labels.T[:] = [method.value for method in methods]
     return Unbiased(theta, labels)

@@ -15,6 +15,7 @@ from service.families.arrays import Array, Mask, Theta, stack
 from service.families.domains import Domain
 from service.families.family import Family, Model, Posterior
 from service.families.inversion import smallest_float, smallest_whole
+from service.families.lazy import lazy
 from service.families.values import Values
 
 
@@ -139,7 +140,17 @@ class Univariate(Family):
 
     def correctable(self, theta: Theta) -> Mask | bool:
         """Whether the Cox–Snell correction is sound here."""
-        return not any(self.row_parameters[row].rough for row in self.free_rows)
+        return not self.is_rough
+
+    @lazy
+    def is_rough(self) -> bool:
+        return any(self.row_parameters[row].rough for row in self.free_rows)
+
+    @lazy
+    def follows_offset(self) -> bool:
+        """Whether an offset in the data only moves the estimate."""
+        shifting = [parameter.name for parameter in self.parameters if parameter.shifts]
+        return bool(shifting) and self.fixed.keys().isdisjoint(shifting)
 
     # As a prior.
 

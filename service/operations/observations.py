@@ -7,7 +7,7 @@ import numpy as np
 
 from service.errors import MOST_FAULTS_LISTED, Fault, InvalidRequest, OutsideSupport, TooLarge
 from service.estimation.sample import Sample
-from service.families.arrays import Array, Mask
+from service.families.arrays import Array, Mask, every, some
 from service.families.family import Family
 from service.families.univariate import Univariate
 from service.families.values import Values
@@ -40,7 +40,7 @@ def read_observations(family: Family, observations: Observations) -> tuple[Famil
         faults = [Fault(f"/{field}/{row}", detail) for row in rows[:MOST_FAULTS_LISTED]]
         count = "1 observation is" if len(rows) == 1 else f"{len(rows):,} observations are"
         raise OutsideSupport(f"{count} impossible. {detail}", faults)
-    if sample.weights is not None and sample.weights.any() and not sample.weights.all():
+    if sample.weights is not None and some(sample.weights) and not every(sample.weights):
         sample = sample.part(np.flatnonzero(sample.weights))
     return family, sample
 
@@ -182,7 +182,7 @@ def _ends(x: Array, request: Observations) -> tuple[Array, Array | None]:
             clash |= flags is not None and flags & (upper > x) & np.logical_not(agrees)
         if request.event is not None:
             clash |= request.event & (upper == np.inf)
-        if clash.any():
+        if some(clash):
             raise InvalidRequest.at(
                 f"/upper/{clash.argmax()}",
                 "This row's `upper` contradicts its censoring flag. Say it in one way only.",

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from service.estimation.fit import Fit
-from service.estimation.intervals import IntervalMethod
 from service.estimation.outcome import REASONS, Status
-from service.families.arrays import Array, Mask, Theta, quietly
+from service.estimation.uncertainty import IntervalMethod
+from service.families.arrays import Array, Mask, Theta, every, quietly, some
 from service.families.family import Method
 from service.families.univariate import Univariate
 
@@ -25,7 +25,7 @@ class Caveat(NamedTuple):
 def criteria(log_likelihood: Array, count: int, n: Array) -> dict[str, Array]:
     """AIC, AICc and BIC for a fit with `count` parameters."""
     aic = 2 * (count - log_likelihood)
-    aicc = np.where(n > count + 1, aic + 2 * count * (count + 1) / (n - (count + 1)), np.nan)
+    aicc = np.where(n > count + 1, aic + 2 * count * (count + 1) / (n - (count + 1)), np.nan)[()]
     return {"aic": aic, "aicc": aicc, "bic": aic + count * (np.log(n) - 2)}
 
 
@@ -40,24 +40,17 @@ class Report:
     @quietly
     def _body(self, include: Collection[str]) -> dict[str, Any]:
         fit, family = self.fit, self.family
-        log_likelihood, n = fit.log_likelihood(fit.mle.theta), fit.sample.n
-        described = self._estimate(fit.mle.theta, log_likelihood, fit.mle.found)
-
-        def describe(theta: Theta, found: Mask) -> dict[str, Any]:
-            if theta is fit.mle.theta:
-                return described
-            return self._estimate(theta, fit.log_likelihood(theta), found)
-
+        mle, mode, unbiased = self._estimates()
+        n = self._figures(fit.sample.n)
         prior = family.describe_belief(fit.sample, fit.options.belief)
-        scores = criteria(log_likelihood, family.parameter_count, n)
         body = {
             "family": family.name,
-            "n": self._figures(n),
+            "n": n,
             "parameter_count": family.parameter_count,
-            **{name: self._figures(score) for name, score in scores.items()},
-            "mle": described | self._uncertainty(described, "intervals" in include),
-            "map": describe(fit.map.theta, fit.map.found) | {"prior": prior},
-            "unbiased": describe(fit.unbiased.theta, fit.mle.found) | {"methods": self._methods()},
+            **criteria(mle["log_likelihood"], family.parameter_count, n),
+            "mle": mle | self._uncertainty(mle, "intervals" in include),
+            "map": mode | {"prior": prior},
+            "unbiased": unbiased | {"methods": self._methods()},
         }
         if "posterior" in include:
             body["posterior"] = self._posterior()
@@ -71,49 +64,49 @@ class Report:
         """(rows, 2, batch) with the two ends last."""
         return ends[..., 0] if self._single else ends.swapaxes(1, 2)
 
-    def _warn(self, samples: Mask, code: str, detail: str) -> None:
-        if samples.any():
-            for caveat in self.caveats:
-                if (caveat.code, caveat.detail) == (code, detail):
-                    caveat.samples[samples] = True
-                    return
-            self.caveats.append(Caveat(code, detail, samples))
-
-    def _warn_of_nulls(self, figures: Array, expected: Mask, code: str, detail: str) -> None:
+    def _warn_of_nulls(self, figures: Array, theta: Theta, code: str, detail: str) -> None:
+        """Explains the figures that are not finite although their theta exists."""
         finite = np.isfinite(figures)
-        if not finite.all():
-            self._warn(expected & ~finite.reshape(-1, self.fit.batch).all(axis=0), code, detail)
+        if not every(finite):
+            null = ~finite.reshape(-1, theta.shape[1]).all(axis=0) & ~np.isnan(theta[0])
+            if some(null):
+                self.caveats.append(Caveat(code, detail, null.reshape(-1, self.fit.batch).any(0)))
 
-    def _estimate(self, theta: Theta, log_likelihood: Array, found: Mask) -> dict[str, Any]:
-        moments = self.family.moments(theta)
+    def _estimates(self) -> list[dict[str, Any]]:
+        """The MLE, the MAP and the unbiased estimate, described together as one longer batch."""
+        fit, family, batch = self.fit, self.family, self.fit.batch
+        thetas = [fit.mle.theta, fit.unbiased.theta] + [fit.map.theta] * (fit.map is not fit.mle)
+        theta = np.concatenate(thetas, axis=1)
+        log_likelihood = fit.log_likelihood(theta.reshape(len(theta), -1, batch)).ravel()
+        moments, probabilities = family.moments(theta), fit.options.probabilities
         if moments:
-            every = np.concatenate(
-                [moment.reshape(-1, self.fit.batch) for moment in moments.values()]
-            )
             detail = "A null moment is infinite or undefined, or too large to write. Use quantiles."
-            self._warn_of_nulls(every, found, "infinite_moment", detail)
-        estimate = self.family.describe(self._figures(theta))
-        estimate["log_likelihood"] = self._figures(log_likelihood)
-        estimate["moments"] = {name: self._figures(moment) for name, moment in moments.items()}
-        if self.fit.options.probabilities.size:
-            values = self.fit.quantiles(theta)
-            self._warn_of_nulls(values, found, "overflow", "A null quantile is too large to write.")
-            estimate["quantiles"] = [
-                {"probability": probability, "value": value}
-                for probability, value in zip(
-                    self.fit.options.probabilities, self._figures(values), strict=True
-                )
-            ]
-        return estimate
+            figures = np.concatenate(list(moments.values()), axis=None)
+            self._warn_of_nulls(figures, theta, "infinite_moment", detail)
+        if probabilities.size:
+            quantiles = fit.quantiles(theta)
+            detail = "A null quantile is too large to write."
+            self._warn_of_nulls(quantiles, theta, "overflow", detail)
+
+        estimates = []
+        for index in range(len(thetas)):
+            own = index if self._single else slice(index * batch, (index + 1) * batch)
+            estimate = family.describe(theta[:, own])
+            estimate["log_likelihood"] = log_likelihood[own]
+            estimate["moments"] = {name: moment[..., own][()] for name, moment in moments.items()}
+            if probabilities.size:
+                pairs = zip(probabilities, quantiles[:, own], strict=True)
+                estimate["quantiles"] = [{"probability": p, "value": value} for p, value in pairs]
+            estimates.append(estimate)
+        return [estimates[0], estimates[0 if len(estimates) == 2 else 2], estimates[1]]
 
     def _uncertainty(self, described: dict[str, Any], with_intervals: bool) -> dict[str, Any]:
         fit, errors = self.fit, self.fit.standard_errors
         detail = (
             "A null standard error means that the likelihood has no curvature to measure there."
         )
-        self._warn_of_nulls(
-            np.where(fit.on_edge, 0, errors), fit.mle.found, "no_standard_error", detail
-        )
+        figures = np.where(fit.on_edge, 0, errors) if self.family.free_edges else errors
+        self._warn_of_nulls(figures, fit.mle.theta, "no_standard_error", detail)
         uncertainty: dict[str, Any] = {"standard_errors": self.family.nest(self._figures(errors))}
         if with_intervals:
             parameters, quantiles, method = fit.intervals
@@ -140,10 +133,10 @@ class Report:
     def _failures(self) -> Iterator[Caveat]:
         """An estimate that is missing, and why."""
         mle, mode = self.fit.mle, self.fit.map
-        if not (mle.status.any() or mode.status.any()):
+        if not (some(mle.status) or some(mode.status)):
             return
         unverified = (mle.status == Status.NOT_CONVERGED) | (mode.status == Status.NOT_CONVERGED)
-        if unverified.any():
+        if some(unverified):
             yield Caveat("not_converged", REASONS[Status.NOT_CONVERGED], unverified)
         for status in np.unique(mle.status[~mle.found & ~unverified]):
             reason = self.fit.why_no_mle() if self._single else REASONS[status]
@@ -156,15 +149,15 @@ class Report:
 
     def _edges(self) -> Iterator[Caveat]:
         fit, family = self.fit, self.family
-        for parameter in family.parameters if fit.on_edge.any() else ():
+        for parameter in family.parameters if some(fit.on_edge) else ():
             name, samples = parameter.name, fit.on_edge[family.rows[parameter.name]].any(axis=0)
-            if samples.any() and parameter.limit:
+            if some(samples) and parameter.limit:
                 detail = (
                     f"The likelihood is highest with `{name}` at its limit, where this family is "
                     f"the {parameter.limit}. It has no standard error there, and null stands for ∞."
                 )
                 yield Caveat("limit_reached", detail, samples)
-            elif samples.any():
+            elif some(samples):
                 remedy = "the smoothed `map`" if family.smooths else "a prior"
                 detail = (
                     f"The MLE puts `{name}` on the edge of its range, which calls a possible outcome "
@@ -173,6 +166,6 @@ class Report:
                 yield Caveat("zero_count", detail, samples)
         if isinstance(family, Univariate) and family.unbounded:
             samples = fit.mle.found & np.logical_not(family.regular(fit.mle.theta))
-            if samples.any():
+            if some(samples):
                 detail = "The MLE is not asymptotically normal here, so its errors and intervals are rough."
                 yield Caveat("irregular", detail, samples)

@@ -1,43 +1,27 @@
-"""Profile-likelihood and Wald intervals, for parameters and for quantiles."""
-
-from enum import IntEnum
-from typing import NamedTuple
+"""Profile-likelihood intervals, for parameters and for quantiles."""
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from service.estimation.chart import Chart, search_domain, stencil
+from service.estimation.chart import search_domain
 from service.estimation.contour import Contour, Target
 from service.estimation.likelihood import Likelihood
+from service.estimation.options import Options
 from service.estimation.outcome import Peak
 from service.estimation.terms import Kind
 from service.families.arrays import Array, Theta, by_distinct
-from service.families.family import Family
-from service.families.univariate import Univariate, tails
 
 _COUNT_ROUNDS = 8
 # A summary that misjudges a drop by less moves an end by under a thousandth of a standard error.
 _SUMMARY_ERROR = 1e-3
 
 
-class IntervalMethod(IntEnum):
-    EXACT = 0
-    PROFILE = 1
-    WALD = 2
-
-
-class Intervals(NamedTuple):
-    parameters: Array  # (k, 2, batch); an unbounded end is infinite
-    quantiles: Array  # (probabilities, 2, batch)
-    method: Array  # an IntervalMethod for each sample
-
-
-def drops(likelihood: Likelihood, confidence: float, *, calibrated: bool) -> Array:
+def drops(likelihood: Likelihood, options: Options) -> Array:
     """How far ln L falls at the ends of an interval, for each free row of theta and each sample."""
-    family, n = likelihood.family, likelihood.n
+    family, n, confidence = likelihood.family, likelihood.n, options.confidence
     d, level = len(family.moving_rows), (1 + confidence) / 2
     drop = np.full(likelihood.batch, ndtri(level) ** 2 / 2)
-    if not calibrated:
+    if options.interval_method == "profile":
         return np.tile(drop, (len(family.free_rows), 1))
     # A one-sided observation counts half towards the sample size m.
     one_sided = likelihood.weight(Kind.ABOVE, Kind.AT_MOST)
@@ -53,7 +37,7 @@ def drops(likelihood: Likelihood, confidence: float, *, calibrated: bool) -> Arr
     return np.where(np.array(is_endpoint, dtype=bool)[:, None], at_endpoint, drop)
 
 
-def profile_parameters(likelihood: Likelihood, peak: Peak, drops: Array) -> Array:
+def parameters(likelihood: Likelihood, peak: Peak, drops: Array) -> Array:
     """`drops` has one row for each free row of theta."""
     family, batch = likelihood.family, likelihood.batch
     rows = family.free_rows
@@ -80,9 +64,7 @@ def profile_parameters(likelihood: Likelihood, peak: Peak, drops: Array) -> Arra
     return intervals
 
 
-def profile_quantiles(
-    likelihood: Likelihood, peak: Peak, drop: Array, probabilities: Array
-) -> Array:
+def quantiles(likelihood: Likelihood, peak: Peak, drop: Array, probabilities: Array) -> Array:
     family, shape = likelihood.family, (len(probabilities), 2, likelihood.batch)
     levels = np.repeat(probabilities, 2 * likelihood.batch)
     drops = np.broadcast_to(drop, (len(probabilities), likelihood.batch))
@@ -129,37 +111,3 @@ def _contour(likelihood: Likelihood, peak: Peak, drops: Array, target: Target) -
         if (np.abs(errors - errors[0]) < _SUMMARY_ERROR).all():
             return contour
     return Contour(likelihood, peak, drops, target)
-
-
-def quantiles_between(family: Univariate, intervals: Array, probabilities: Array) -> Array:
-    """With one free parameter, a quantile's interval is its range over that parameter's."""
-    shares = np.linspace(0, 1, 33)[1:-1, None]
-    inner = intervals[:, :1] + shares * (intervals[:, 1:] - intervals[:, :1])
-    values = family.quantile(probabilities[:, None, None], np.hstack([intervals, inner]))
-    return np.stack([np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)], axis=1)
-
-
-def quantile_errors(family: Univariate, peak: Peak, probabilities: Array) -> Array:
-    """Standard errors by the delta method: (probabilities, batch). NaN for counts."""
-    chart = Chart.around(family, peak.theta, family.moving_rows)
-    d, batch = len(chart.rows), peak.theta.shape[1]
-    if family.discrete:
-        return np.full((len(probabilities), batch), np.nan)
-    basis = chart.basis_of(peak.axes)
-    spacing = 1e-4 / np.maximum(np.abs(basis).max(axis=(1, 2)), 1e-3)
-    offsets = stencil(d, 1).offsets[:, 1 : 1 + 2 * d]
-    theta = chart.near(np.zeros((batch, d)), basis * spacing[:, None, None], offsets)
-    values = family.quantile(probabilities[:, None, None], theta)
-    return np.asarray(
-        np.hypot.reduce(values[:, :d] - values[:, d:], axis=1, initial=0) / (2 * spacing)
-    )
-
-
-def wald(estimates: Array, errors: Array, confidence: float) -> Array:
-    return estimates[:, None] + ndtri(tails(confidence)) * errors[:, None]
-
-
-def within_ranges(family: Family, intervals: Array) -> Array:
-    for parameter, rows in zip(family.parameters, family.rows.values(), strict=True):
-        intervals[rows] = np.clip(intervals[rows], parameter.domain.lower, parameter.domain.upper)
-    return intervals
