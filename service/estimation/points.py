@@ -4,10 +4,11 @@ A missing value has the log-density 0, which leaves it out of a product, and the
 NaN. Theta is flat: one distribution.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from itertools import compress
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy.special import chdtrc
@@ -19,8 +20,15 @@ from service.families.covariances import Factors
 from service.families.multivariate_normal import MultivariateNormal
 from service.families.univariate import Univariate
 
+# What a label's look-up and a pattern of missing cells cost, in values.
+_LOOKUP_WORK, _PATTERN_WORK = 5, 5000
+
 
 class Points(Protocol):
+    @property
+    def work(self) -> int:
+        """The cost of a log-density, in values."""
+
     def log_density(self, family: Any, theta: Theta) -> Array: ...
 
     def tail_probability(self, family: Any, theta: Theta, chosen: Rows) -> Array | None:
@@ -31,6 +39,10 @@ class Points(Protocol):
 class NumberPoints:
     x: Array  # NaN where missing
     sizes: Array | None = None
+
+    @property
+    def work(self) -> int:
+        return len(self.x)
 
     def log_density(self, family: Univariate, theta: Theta) -> Array:
         logs = Scorer(family, theta, self.sizes).log_density(self.x)
@@ -68,6 +80,19 @@ class TokenPoints:
     coded: Coded
     count: int
 
+    @property
+    def work(self) -> int:
+        return self.count + len(self.coded.codes) + _LOOKUP_WORK * len(self.coded.labels)
+
+    def known_to(self, models: Sequence[tuple[Any, Theta]]) -> Self:
+        """Without the labels that every model calls impossible, which tell none apart."""
+        labels, codes, rows = self.coded
+        possible = {label for family, p in models for label in compress(family.labels, p.tolist())}
+        known = np.array([label in possible for label in labels], dtype=bool)
+        kept = known[codes]
+        renumbered = (np.cumsum(known) - 1)[codes[kept]]
+        return replace(self, coded=Coded(tuple(compress(labels, known)), renumbered, rows[kept]))
+
     def log_density(self, family: Categorical, theta: Theta) -> Array:
         logs = np.log(self.probabilities(family, theta))[self.coded.codes]
         return np.bincount(self.coded.rows, logs, minlength=self.count).astype(float, copy=False)
@@ -97,6 +122,10 @@ class RowPoints:
 
     x: Array  # (points, d)
 
+    @property
+    def work(self) -> int:
+        return self.x.size + len(self._patterns) * (_PATTERN_WORK + 5 * self.x.shape[1] ** 2)
+
     def log_density(self, family: MultivariateNormal, theta: Theta) -> Array:
         logs = np.zeros(len(self.x))
         for rows, factors, distance in self._squared_distances(family, theta):
@@ -111,7 +140,7 @@ class RowPoints:
         return tails
 
     @cached_property
-    def patterns(self) -> list[Rows]:
+    def _patterns(self) -> list[Rows]:
         """The rows that share each pattern of missing cells."""
         gaps = np.isnan(self.x)
         if not gaps.any():
@@ -125,7 +154,7 @@ class RowPoints:
         self, family: MultivariateNormal, theta: Theta
     ) -> Iterator[tuple[Rows, Factors, Array]]:
         mean, covariance = family.split(theta)
-        for rows in self.patterns:
+        for rows in self._patterns:
             deviations = self.x[rows] - mean
             present = ~np.isnan(deviations[0])
             if present.any():

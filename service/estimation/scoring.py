@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from service.estimation.sample import Sample
-from service.estimation.terms import log_between
+from service.estimation.terms import log_probability
 from service.families.arrays import Array, Mask, Theta
 from service.families.univariate import Univariate
 
@@ -37,20 +37,16 @@ class Scorer(NamedTuple):
         return logs
 
     def log_within(self, low: Array | float, high: Array | float) -> Array:
-        """ln P(low < X ≤ high). An end beyond the support is no end."""
+        """ln P(low < X ≤ high)."""
         low, high = np.broadcast_arrays(low, high)
         lowest, highest = self.family.support.lower, self.family.sized(self.sizes).ceiling
         if self.family.discrete:
             low, high, lowest = np.floor(low), np.floor(high), lowest - 1
         meets = np.maximum(low, lowest) < np.minimum(high, highest)
-        has_low, has_high = meets & (low > lowest), meets & (high < highest)
-        logs = np.where(meets, 0, -np.inf)
-        if (part := has_low & ~has_high).any():
-            logs[part] = self._at(part).log_survival(low[part], self.theta)
-        if (part := has_high & ~has_low).any():
-            logs[part] = self._at(part).log_cdf(high[part], self.theta)
-        if (part := has_low & has_high).any():
-            logs[part] = log_between(self._at(part), low[part], high[part], self.theta)
+        if meets.all():
+            return log_probability(self.family.sized(self.sizes), low, high, self.theta)
+        logs = np.full(low.shape, -np.inf)
+        logs[meets] = log_probability(self._at(meets), low[meets], high[meets], self.theta)
         return logs
 
     def just_below(self, x: Array) -> Array:
@@ -72,14 +68,9 @@ def score_sample(family: Univariate, theta: Theta, sample: Sample, at: Array) ->
     A censored observation has its range's probability for a density, and the tail probability of
     the least surprising value in that range.
     """
-    x = sample.x[0]
-
-    def column(given: Array | None, default: Array | float) -> Array:
-        return np.broadcast_to(default if given is None else given[0], x.shape)
-
-    upper, below = column(sample.upper, x), column(sample.below, -np.inf)
-    above = column(sample.above, np.inf)
-    scorer = Scorer(family, theta, None if sample.sizes is None else column(sample.sizes, 1))
+    x, upper = sample.x[0], (sample.x if sample.upper is None else sample.upper)[0]
+    below, above = (np.broadcast_to(end[0], x.shape) for end in sample.window)
+    scorer = Scorer(family, theta, None if sample.sizes is None else sample.sizes[0])
     log_window = scorer.log_within(below, above)
 
     def log_chance(low: Array | float, high: Array | float) -> Array:

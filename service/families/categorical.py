@@ -29,6 +29,8 @@ class Categorical(Family):
         scipy="multinomial(n=1, p=p)",
         r="dmultinom(x, size = 1, prob = p)",
     )
+    observation = "label"
+    discrete = True
     solves_fixed = True
     smooths = True
 

@@ -37,3 +37,4 @@ class Multinomial(Categorical):
         scipy="multinomial(n=len(x), p=p), less the coefficient",
         r="dmultinom(counts, prob = p), less the coefficient",
     )
+    observation = "tokens"

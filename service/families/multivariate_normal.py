@@ -41,6 +41,7 @@ class MultivariateNormal(Family):
         scipy="multivariate_normal(mean, covariance)",
         r="mvtnorm::dmvnorm(x, mean, sigma = covariance)",
     )
+    observation = "row"
     solves_fixed = True
     smooths = True
 

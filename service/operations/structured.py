@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 
 from service.errors import InvalidRequest, TooLarge
-from service.estimation.points import Coded, positions_in
+from service.estimation.points import (
+    Coded,
+    LabelPoints,
+    Points,
+    RowPoints,
+    TokenPoints,
+    positions_in,
+)
 from service.families.arrays import Array, Mask
 from service.families.categorical import Categorical
 from service.families.family import Family
@@ -41,6 +48,23 @@ def read_structured(family: Family, observations: Observations) -> tuple[Family,
     if weights is None:
         return family, Values(x[None])
     return family, Values(x[weights > 0][None], weights[weights > 0][None])
+
+
+def read_points(family: Family, data: Any) -> Points:
+    """New points for a family that already has its labels or dimension."""
+    if isinstance(family, Categorical):
+        kind = TokenPoints if isinstance(family, Multinomial) else LabelPoints
+        return kind(read_labels(family, data), len(data))
+    assert isinstance(family, MultivariateNormal)
+    if _is_blank(data):
+        return RowPoints(np.full((len(data), 1), np.nan))
+    x = read_rows(family, data)
+    if x.shape[1] != family.dimension:
+        detail = (
+            f"The Model is for rows of {family.dimension} numbers, and these have {x.shape[1]}."
+        )
+        raise InvalidRequest.at("/data/0", detail)
+    return RowPoints(x)
 
 
 def read_rows(family: Family, data: Any, categories: list[str] | None = None) -> Array:
@@ -96,7 +120,7 @@ def _single_labels(family: Family, data: Any) -> Coded:
 
 
 def _tokens(family: Family, data: Any) -> Coded:
-    if isinstance(data, np.ndarray) and missing(data).all():  # nulls alone are read as numbers
+    if _is_blank(data):
         data = []
     elif not (isinstance(data, list) and isinstance(_first(data), list)):
         raise _wrong_kind(family, data, 'a list of text tokens, as in [["to", "be"], ["or"]]')
@@ -104,6 +128,11 @@ def _tokens(family: Family, data: Any) -> Coded:
     labels, codes, _ = code_texts(list(chain.from_iterable(lists)))
     lengths = np.fromiter(map(len, lists), np.intp, len(lists))
     return Coded(labels, codes, np.repeat(np.arange(len(lists)), lengths))
+
+
+def _is_blank(data: Any) -> bool:
+    """Nulls alone say nothing of their kind, and arrive as numbers."""
+    return isinstance(data, np.ndarray) and bool(missing(data).all())
 
 
 def _first(items: list[Any]) -> Any:

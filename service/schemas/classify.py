@@ -1,11 +1,12 @@
 """`POST /classify/fit` and `POST /classify`."""
 
-from collections.abc import Sized
+from collections.abc import KeysView, Sized
 from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
 from service.schemas.base import (
+    LONGEST_NAME_QUOTED,
     Caveat,
     Name,
     NonNegative,
@@ -16,12 +17,22 @@ from service.schemas.base import (
     check_count,
     reject,
 )
-from service.schemas.columns import Counts, DataWithGaps, Labels
-from service.schemas.limits import MOST_CLASSES, MOST_FEATURES
+from service.schemas.columns import Amounts, Counts, DataWithGaps, Labels
+from service.schemas.limits import (
+    MOST_CLASSES,
+    MOST_CLASSIFIER_MODELS,
+    MOST_FEATURES,
+    MOST_PROBABILITIES,
+)
 from service.schemas.model import Fixed, Model
 from service.schemas.observations import Constants
 
 _FEATURES = at_most(MOST_FEATURES, "features")
+
+
+def quoted(name: str) -> str:
+    """A class's or feature's name, for a message."""
+    return f"`{name[:LONGEST_NAME_QUOTED]}`"
 
 
 def _check_length(column: object, length: int, *location: str) -> None:
@@ -36,6 +47,7 @@ class Feature(Constants):
     data: DataWithGaps
     """Null marks a missing value."""
     trials: Counts | None = None
+    exposure: Amounts | None = None
     fixed: Fixed = Field(default_factory=dict)
 
 
@@ -65,15 +77,19 @@ class FitClassifierRequest(Request):
 
     @model_validator(mode="after")
     def _check_columns(self) -> Self:
-        check_count(len(set(self.labels)), MOST_CLASSES, "classes", "labels")
+        classes = len(set(self.labels))
+        check_count(classes, MOST_CLASSES, "classes", "labels")
+        models = classes * len(self.features)
+        check_count(models, MOST_CLASSIFIER_MODELS, "classes × features", "features")
         for name, feature in self.features.items():
-            _check_length(feature.data, len(self.labels), "features", name, "data")
-            _check_length(feature.trials, len(self.labels), "features", name, "trials")
+            for field in ("data", "trials", "exposure"):
+                _check_length(getattr(feature, field), len(self.labels), "features", name, field)
         return self
 
 
 class ClassDescription(Request):
     prior: Annotated[Number, Field(ge=0, le=1)]
+    """Only the ratios between classes matter."""
     features: Annotated[dict[Name, Model], Field(min_length=1), _FEATURES]
 
 
@@ -83,6 +99,25 @@ class Classifier(Request):
     classes: Annotated[
         dict[str, ClassDescription], Field(min_length=1), at_most(MOST_CLASSES, "classes")
     ]
+
+    @property
+    def feature_names(self) -> KeysView[str]:
+        return next(iter(self.classes.values())).features.keys()
+
+    @model_validator(mode="after")
+    def _check_classes(self) -> Self:
+        models = len(self.classes) * len(self.feature_names)
+        check_count(models, MOST_CLASSIFIER_MODELS, "classes × features", "classes")
+        for label, description in self.classes.items():
+            if odd := description.features.keys() ^ self.feature_names:
+                detail = (
+                    f"Every class needs the same features, but class {quoted(label)} differs from "
+                    f"the first in {quoted(min(odd))}"
+                )
+                reject(detail, "classes", label, "features")
+        if not any(description.prior for description in self.classes.values()):
+            reject("Some class needs a prior above 0", "classes")
+        return self
 
 
 class FitClassifierResponse(Response):
@@ -114,19 +149,31 @@ class ClassifyRequest(Request):
     classifier: Classifier
     features: Annotated[dict[Name, DataWithGaps], Field(min_length=1), _FEATURES]
     """Null marks a missing value, which is left out of that point's product."""
+    trials: Annotated[dict[Name, Counts], _FEATURES] = Field(default_factory=dict)
+    """By feature, where they are not the Model's own."""
+    exposure: Annotated[dict[Name, Amounts], _FEATURES] = Field(default_factory=dict)
+    """By feature; 1 by default."""
+
+    @property
+    def point_count(self) -> int:
+        return len(next(iter(self.features.values())))
 
     @model_validator(mode="after")
     def _check_columns(self) -> Self:
-        length = len(next(iter(self.features.values())))
-        for name, column in self.features.items():
-            _check_length(column, length, "features", name)
+        probabilities = self.point_count * len(self.classifier.classes)
+        check_count(probabilities, MOST_PROBABILITIES, "points × classes", "features")
+        for field in ("features", "trials", "exposure"):
+            for name, column in getattr(self, field).items():
+                if name not in self.classifier.feature_names:
+                    reject("The classifier has no such feature; check its spelling", field, name)
+                _check_length(column, self.point_count, field, name)
         return self
 
 
 class ClassifyResponse(Response):
     labels: list[str | None]
-    """The most probable class of each point."""
+    """The most probable class of each point; null where no class can produce it."""
     probabilities: dict[str, list[float | None]]
     atypical: list[bool]
-    """The point fits no class."""
+    """The point fits no class: in each, fewer than 1 in 1,000 points are as extreme."""
     warnings: list[Caveat]

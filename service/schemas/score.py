@@ -28,9 +28,11 @@ class ScoreResponse(Response):
     log_density: list[Figure]
     """Null where the Model calls the observation impossible."""
     cdf: list[Figure] | None
+    """P(X ≤ data); null for labels, tokens and rows, which have no order."""
     survival: list[Figure] | None
+    """P(X > data)."""
     tail_probability: list[Figure] | None
-    """Two-sided, or by Mahalanobis distance."""
+    """Two-sided, by Mahalanobis distance for rows, by rarity for labels; null for tokens."""
     log_likelihood: Figure
-    """The total."""
+    """The total, under `weights`."""
     warnings: list[Caveat]
