@@ -15,7 +15,7 @@ from service.families.tail_shape import (
     SHAPE,
     SPARE_SHAPES,
     bent,
-    shape_through,
+    profile_starts,
     straightened,
 )
 from service.families.univariate import Univariate
@@ -73,9 +73,8 @@ class GeneralizedPareto(Univariate):
         excess = values.like(values.x - self.threshold)
         if "shape" in self.fixed:
             return [_start(excess, self.fixed["shape"])]
-        middle, high = (excess.quantile(-math.expm1(-hazard)) for hazard in (1.2, 2.4))
-        guess = shape_through(np.zeros(1), middle, high, 1.2)
-        return [_start(excess, shape) for shape in (guess, np.zeros(1))]
+        starts = profile_starts(excess, np.zeros(len(excess.x)), lambda y: (0 * y.mean, y.mean))
+        return [start[1:] for start in starts]
 
     def spare_starts(self, values: Values) -> list[Theta]:
         excess = values.like(values.x - self.threshold)

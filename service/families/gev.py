@@ -1,12 +1,10 @@
 """The generalized extreme-value distribution."""
 
-import math
-
 import numpy as np
 from scipy.special import gammaln, zeta
 
+from service.families import extreme_value
 from service.families.arrays import Array, Mask, Theta, stack
-from service.families.extreme_value import log_moment_ratio
 from service.families.location_scale import (
     LOCATION,
     SCALE,
@@ -22,7 +20,7 @@ from service.families.tail_shape import (
     SPARE_SHAPES,
     bent,
     nonzero,
-    shape_through,
+    profile_starts,
     straightened,
 )
 from service.families.values import Values
@@ -62,15 +60,14 @@ class Gev(LocationScale):
         series = shape * (np.euler_gamma + shape * (zeta(2) / 2 + shape * zeta(3) / 3))
         log_gamma = np.where(np.abs(shape) < 1e-4, series, gammaln(1 - shape))
         mean = location + scale * np.expm1(log_gamma) / shape
-        sd = scale * np.exp(log_gamma) * np.sqrt(np.expm1(log_moment_ratio(-shape))) / np.abs(shape)
+        spread = np.sqrt(np.expm1(extreme_value.log_moment_ratio(-shape))) / np.abs(shape)
+        sd = scale * np.exp(log_gamma) * spread
         return np.where(shape >= 1, np.inf, mean), np.where(shape >= 0.5, np.inf, sd)
 
     def starts(self, values: Values) -> list[Theta]:
         if "shape" in self.fixed:
             return [self._start(values, self.fixed["shape"])]
-        low, middle, high = (values.quantile(math.exp(-math.exp(-y))) for y in (-1, 0.75, 2.5))
-        guess = shape_through(low, middle, high, 1.75)
-        return [self._start(values, shape) for shape in (guess, np.zeros(1))]
+        return profile_starts(values, values.smallest, _gumbel_fit)
 
     def spare_starts(self, values: Values) -> list[Theta]:
         return [] if "shape" in self.fixed else [self._start(values, s) for s in SPARE_SHAPES]
@@ -111,3 +108,9 @@ def _gumbel_variate(x: Array, theta: Theta) -> Array:
 
 def _gumbel_quantile(probability: Array) -> Array:
     return -np.log(-np.log(probability))
+
+
+def _gumbel_fit(y: Values) -> tuple[Array, Array]:
+    """The location and scale of values whose smallest is 0."""
+    shape, location = extreme_value.fit(y.like(-y.x))
+    return -location, 1 / shape

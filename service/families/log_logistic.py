@@ -29,7 +29,7 @@ class LogLogistic(Univariate):
         scipy="fisk(c=shape, scale=scale)",
         r="actuar::dllogis(x, shape, scale = scale)",
     )
-    parameters = (Parameter("shape", POSITIVE), Parameter("scale", POSITIVE))
+    parameters = (Parameter("shape", POSITIVE), Parameter("scale", POSITIVE, shifts_logs=True))
     support = POSITIVE
 
     def log_density(self, x: Array, theta: Theta) -> Array:

@@ -111,7 +111,7 @@ def _derivatives(x: Array, shares: Array, mixtures: Array) -> tuple[Array, ...]:
 def _newton(
     mixtures: Array, gradient: Array, curvature: Array, moving: Mask, radius: Array
 ) -> tuple[Array, Array, Array]:
-    """A step uphill within the radius, the gain that a full one promises, and the least curvature."""
+    """A step uphill within the radius, the gain that a full one promises, and the least bend."""
     # In units in which known memberships would give a curvature of 1, and EM steps by the gradient.
     units = np.exp(-mixtures[:, :1] / 2) * np.sqrt([[1], [1], [0.5]])
     units = units.reshape(len(mixtures), len(moving)) * moving

@@ -14,8 +14,8 @@ from service.families.mixture_climb import (
     NARROW,
     Climbs,
     climb,
-    collapsed,
 )
+from service.families.ranking import positions_of, quantiles_of, weight_below
 from service.families.values import Values
 
 _PARENTS, _OTHERS = 3, 2
@@ -47,8 +47,7 @@ def scattered(values: Values, components: int, count: int) -> Array:
     random, shape = np.random.default_rng(0), (count, components)
     starts = np.empty((len(values.x), count, 3, components))
     starts[:, :, 0] = np.log(random.dirichlet(np.full(components, 2.0), count))
-    positions = _positions(values, random.random(count * components))
-    starts[:, :, 1] = np.take_along_axis(values.x, positions, axis=1).reshape(-1, *shape)
+    starts[:, :, 1] = quantiles_of(values, random.random(count * components)).reshape(-1, *shape)
     starts[:, :, 2] = _single(values)[:, :, 2] + random.uniform(-2.2, 0.2, shape)
     return starts
 
@@ -59,7 +58,7 @@ def without_ties(values: Values) -> Values:
     Stand-ins for censored values are heavily tied, and components would collapse onto them.
     """
     levels = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
-    positions = _positions(values, levels)
+    positions = positions_of(values, levels)
     before, through, low, high = _cells(values, positions, positions)
     x = low + (high - low) * (levels * values.n[:, None] - before) / (through - before)
     return Values(x, np.broadcast_to(values.n[:, None] / _QUANTILES, x.shape))
@@ -71,7 +70,7 @@ def best(climbs: Climbs, n: Array, count: int) -> Array:
 
 
 def _parents(climbs: Climbs, n: Array) -> Array:
-    """A collapsed component may recover beside a new one, so some parents need not be admissible."""
+    """A collapsed component may recover beside a new one, so not every parent is admissible."""
     flaws = _flaws(climbs, n)
     return np.hstack([_highest(climbs, flaws, _PARENTS), _highest(climbs, flaws == 0, _OTHERS)])
 
@@ -86,24 +85,6 @@ def _highest(climbs: Climbs, flaws: Array, count: int) -> Array:
     return np.take_along_axis(climbs.mixtures, chosen[:, :, None, None], axis=1)
 
 
-def _weight_below(values: Values) -> Array:
-    """Before each value, and after the last."""
-    weights = np.ones_like(values.x) if values.weights is None else values.weights
-    return np.hstack([np.zeros((len(weights), 1)), np.cumsum(weights, axis=1)])
-
-
-def _flaws(climbs: Climbs, n: Array) -> Array:
-    log_weights, _, log_sds = np.moveaxis(climbs.mixtures, 2, 0)
-    is_collapsed = collapsed(np.exp(log_weights) * n[:, None, None], np.exp(2 * log_sds), axis=-1)
-    return is_collapsed + 2 * ~climbs.at_maximum
-
-
-def _positions(values: Values, levels: Array) -> Array:
-    """Where the quantiles at these levels stand: (batch, levels)."""
-    shares = _weight_below(values)[:, None, 1:-1] / values.n[:, None, None]
-    return np.asarray((shares <= levels[:, None]).sum(axis=-1))
-
-
 def _cells(values: Values, first: Array, last: Array) -> list[Array]:
     """For runs between these positions: the weight before and through each, and its two ends.
 
@@ -115,7 +96,7 @@ def _cells(values: Values, first: Array, last: Array) -> list[Array]:
     closing = np.minimum.accumulate(np.where(rises, positions, width)[:, ::-1], axis=1)[:, ::-1]
     ends = np.take_along_axis(opening, first, axis=1), np.take_along_axis(closing, last + 1, axis=1)
     fences = np.hstack([x[:, :1], x[:, :-1] / 2 + x[:, 1:] / 2, x[:, -1:]])
-    columns = _weight_below(values), fences
+    columns = weight_below(values), fences
     return [np.take_along_axis(column, end, axis=1) for column in columns for end in ends]
 
 

@@ -15,11 +15,20 @@ from service.families.location_scale import (
 )
 from service.families.logs import LOG_2PI
 from service.families.parameter import About, Parameter
+from service.families.ranking import leaders, quantiles_of
 from service.families.values import Values
 
 # From here on the t is the normal to rounding, so the formulas need no case for ∞.
 _NORMAL_DF = 1e100
 _UNDERFLOW = 1e-290
+
+# Runs among evenly spaced quantiles: a row for each length and half, a column for each place.
+_LEVELS = (np.arange(48) + 0.5) / 48
+_LENGTHS = np.array([3, 6, 10, 14, 19, 25, 32]).repeat(2)[:, None]
+_RUN_STARTS = (np.tile(np.linspace(0, 1, 48).reshape(2, -1), (7, 1)) * (47.99 - _LENGTHS)).astype(
+    np.intp
+)
+_RUN_ENDS = _RUN_STARTS + _LENGTHS
 
 
 class StudentT(LocationScale):
@@ -61,11 +70,56 @@ class StudentT(LocationScale):
         return unstandardised(random.standard_t(_finite_df(theta), shape), theta)
 
     def starts(self, values: Values) -> list[Theta]:
-        median, spread = values.quantile(0.5), quartile_range(values)
-        return [
-            stack(median, spread / 1.6, 2.5),
-            stack(values.mean, np.sqrt(values.variance), 30.0),
+        """One for the bulk, one near the normal, and any cluster that comes close to them.
+
+        With df below 1, each tight cluster of values can hold a maximum of its own.
+        """
+        centres, widths = _clusters(values)
+        bulk = values.quantile(0.5), 1.3 * quartile_range(values)
+        whole = values.mean, 5 * np.sqrt(values.variance)
+        centres, widths = (
+            np.vstack([bulk[0], whole[0], centres]),
+            np.vstack([bulk[1], whole[1], widths]),
+        )
+        candidates, heights = _best_df(values, centres, widths)
+        repeats = (
+            (heights[:, None] == heights) & np.tri(len(heights), k=-1, dtype=bool)[..., None]
+        ).any(axis=1)
+        worthy = (heights > np.fmax(*heights[:2]) - 1.5 / values.n - 0.03) & ~repeats
+        worthy[:2] = True
+        heights[:2] = np.inf
+        return leaders(candidates, heights, worthy, 6)
+
+    def spare_starts(self, values: Values) -> list[Theta]:
+        spread = quartile_range(values)
+        levels, shares = (0.15, 0.5, 0.85), (0.03, 0.3)
+        return [stack(values.quantile(p), s * spread, 0.4 + 2 * s) for p in levels for s in shares]
+
+
+def _clusters(values: Values) -> tuple[Array, Array]:
+    """The centres and widths of the shortest runs of several lengths, in each half of the values."""
+    grid = quantiles_of(values.ordered, _LEVELS)
+    spans = grid[:, _RUN_ENDS] - grid[:, _RUN_STARTS]
+    shortest = np.where(spans > 0, spans, np.inf).argmin(axis=-1)
+    runs, samples = np.arange(len(_RUN_STARTS)), np.arange(len(grid))[:, None]
+    spans = spans[samples, runs, shortest]
+    return (grid[samples, _RUN_STARTS[runs, shortest]] + spans / 2).T, spans.T * 0.4
+
+
+def _best_df(values: Values, centres: Array, widths: Array) -> tuple[Theta, Array]:
+    """Theta for each given scale × √df, and its ln L / n.
+
+    The best df solves ψ((df + 1) / 2) − ψ(df / 2) = mean ln(1 + z² / df), here to about 1%.
+    """
+    logs = np.array(
+        [
+            values.average(np.log1p(((values.x - c[:, None]) / w[:, None]) ** 2))
+            for c, w in zip(centres, widths, strict=True)
         ]
+    )
+    df = 1 / logs + 1 / (logs + 2.2)
+    scales = widths / np.sqrt(df)
+    return stack(centres, scales, df), _log_constant(df) - np.log(scales) - (df + 1) / 2 * logs
 
 
 def _finite_df(theta: Theta) -> Array:
