@@ -14,6 +14,7 @@ from service.families.mixture_climb import (
     NARROW,
     Climbs,
     climb,
+    collapsed,
 )
 from service.families.ranking import positions_of, quantiles_of, weight_below
 from service.families.values import Values
@@ -83,6 +84,13 @@ def _highest(climbs: Climbs, flaws: Array, count: int) -> Array:
     ranks = np.argsort(flaws + 4 * repeats, axis=1, kind="stable")[:, :count]
     chosen = np.take_along_axis(order, ranks, axis=1)
     return np.take_along_axis(climbs.mixtures, chosen[:, :, None, None], axis=1)
+
+
+def _flaws(climbs: Climbs, n: Array) -> Array:
+    """0 for an admissible maximum, 1 for a collapsed one, and more for no maximum."""
+    log_weights, _, log_sds = np.moveaxis(climbs.mixtures, 2, 0)
+    is_collapsed = collapsed(np.exp(log_weights) * n[:, None, None], np.exp(2 * log_sds), axis=-1)
+    return is_collapsed + 2 * ~climbs.at_maximum
 
 
 def _cells(values: Values, first: Array, last: Array) -> list[Array]:
