@@ -5,11 +5,12 @@ from scipy.special import xlog1py, xlogy
 
 from service.families.arrays import Array, Theta, stack
 from service.families.beta_binomial_mass import log_mass, log_tails
-from service.families.count import draw_binomial, remembered
+from service.families.count import draw_binomial
 from service.families.domains import POSITIVE_OR_INFINITE, PROBABILITY
 from service.families.family import Method, Unbiased, labelled
 from service.families.overdispersion import LIMIT, Steps, scanned_starts
 from service.families.parameter import About, Parameter
+from service.families.summaries import remembered
 from service.families.trials import AmongTrials
 from service.families.values import Values
 
@@ -97,7 +98,7 @@ class BetaBinomial(AmongTrials):
     def _steps(self, values: Values) -> tuple[Steps, Steps, Steps] | None:
         """Those of the successes, the failures and the trials, where trials are few."""
         trials = values.like(self.sizes_of(values))
-        if not Steps.suit(trials):
+        if not (Steps.suit(trials) and Steps.suit(values)):
             return None
         return Steps(values), Steps(values.like(trials.x - values.x)), Steps(trials)
 

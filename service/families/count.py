@@ -1,9 +1,5 @@
 """What the count families share."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import TypeVar
-
 import numpy as np
 
 from service.families.arrays import Array, Theta
@@ -12,9 +8,6 @@ from service.families.family import Belief
 from service.families.stirling import deviance, log_peak
 from service.families.univariate import Univariate
 from service.families.values import Values
-
-_Family = TypeVar("_Family")
-_Summary = TypeVar("_Summary")
 
 # NumPy's Poisson sampler loses accuracy past this mean, where the skewness is only 1e-6.
 _NORMAL_FROM = 1e12
@@ -46,22 +39,6 @@ class Count(Univariate):
         return prior.theta if prior and isinstance(prior.family, kind) else None
 
 
-def remembered(
-    summarise: Callable[[_Family, Values], _Summary],
-) -> Callable[[_Family, Values], _Summary]:
-    """A method whose result is kept with the values, which a search passes again and again."""
-
-    @wraps(summarise)
-    def recall(family: _Family, values: Values) -> _Summary:
-        summaries: dict[object, _Summary] = vars(values).setdefault("summaries", {})
-        key = summarise, family
-        if key not in summaries:
-            summaries[key] = summarise(family, values)
-        return summaries[key]
-
-    return recall
-
-
 def log_poisson(x: Array, mean: Array) -> Array:
     return _log_poisson_peak(x) - deviance(x, mean)
 
@@ -75,10 +52,15 @@ def log_binomial(successes: Array, failures: Array, p: Array, q: Array) -> Array
 
 def _log_poisson_peak(x: Array) -> Array:
     """ln(xˣ e⁻ˣ / x!), which is looked up where many observations share a few values."""
-    if x.size > 500 and (largest := x.max()) < x.size / 4:
+    if x.size > 500 and (largest := x.max()) < x.size / 4 and is_whole(x):
         return _log_poisson_peak(np.arange(largest + 1))[x.astype(np.intp)]
-    positive = np.maximum(x, 1)
+    positive = np.where(x == 0, 1, x)
     return np.where(x == 0, 0, log_peak(positive) - np.log(positive))
+
+
+def is_whole(x: Array) -> bool:
+    """Totals under fractional weights are not, and have the same masses through Γ."""
+    return bool((x == np.floor(x)).all())
 
 
 def draw_poisson(random: np.random.Generator, mean: Array, shape: tuple[int, ...]) -> Array:

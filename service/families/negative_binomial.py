@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from service.families.arrays import Array, Theta, stack
-from service.families.count import Count, draw_poisson, log_poisson, remembered
+from service.families.count import Count, draw_poisson, log_poisson
 from service.families.domains import NON_NEGATIVE, POSITIVE_OR_INFINITE
 from service.families.family import Method, Unbiased, labelled
 from service.families.incomplete import log_incomplete_beta, log_lower_gamma, log_upper_gamma
@@ -17,6 +17,7 @@ from service.families.overdispersion import (
 )
 from service.families.parameter import About, Parameter
 from service.families.poisson import Poisson
+from service.families.summaries import remembered
 from service.families.values import Values
 
 # The tails differ from the Poisson's by about (x − mean)² / size, which is then below rounding.
@@ -26,7 +27,7 @@ _POISSON_FROM = 1e17
 class NegativeBinomial(Count):
     name = "negative-binomial"
     about = About(
-        suits="Counts that vary more than the Poisson allows: parasites per host, claims per policy.",
+        suits="Counts that vary more than the Poisson allows: parasites, insurance claims.",
         density="Γ(x + size) / (Γ(size) x!) (size / (size + μ))^size (μ / (size + μ))^x, "
         "where μ = mean × exposure",
         estimators="Newton's method from the peaks of a scan over the size, or the Poisson limit. "

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from service.families.arrays import Array, Theta, stack
-from service.families.count import Count
+from service.families.count import Count, is_whole
 from service.families.stirling import deviance, log1p_minus, stirling_remainder
 from service.families.values import Values
 
@@ -59,7 +59,8 @@ class Steps:
     @staticmethod
     def suit(counts: Values) -> bool:
         """Whether the steps are both precise and cheaper than the density of each count."""
-        return counts.x.max() <= 8 * counts.x.shape[1] + 64 and counts.mean.max() <= _LARGEST_MEAN
+        few = counts.x.max() <= 8 * counts.x.shape[1] + 64
+        return few and not (counts.mean > _LARGEST_MEAN).any() and is_whole(counts.x)
 
 
 def scanned_starts(

@@ -3,13 +3,14 @@
 import numpy as np
 
 from service.families.arrays import Array, Theta, stack
-from service.families.count import Count, draw_poisson, log_poisson, remembered
+from service.families.count import Count, draw_poisson, log_poisson
 from service.families.domains import NON_NEGATIVE
 from service.families.family import Belief, Method, Model, Posterior, Unbiased, labelled
 from service.families.gamma import Gamma
 from service.families.incomplete import log_lower_gamma, log_upper_gamma
 from service.families.parameter import About, Parameter
 from service.families.stirling import deviance
+from service.families.summaries import remembered
 from service.families.univariate import posterior_of, tails
 from service.families.values import Values
 

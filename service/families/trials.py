@@ -1,17 +1,18 @@
 """Counts of successes among a known number of trials."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 from service.families.arrays import Array
-from service.families.count import Count, remembered
+from service.families.count import Count
+from service.families.summaries import remembered
 from service.families.values import Values
 
 
 @dataclass(frozen=True, eq=False)
 class AmongTrials(Count):
-    known = ("trials",)
-    size_field = "trials"
+    known: ClassVar[tuple[str, ...]] = ("trials",)
+    size_field: ClassVar[str | None] = "trials"
 
     trials: float | None = None  # where one number was given for all observations
 
