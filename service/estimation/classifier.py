@@ -34,7 +34,7 @@ def classify(priors: Array, features: Sequence[Feature], count: int) -> Verdicts
             row += points.log_density(*models[index])
     possible = logs > -np.inf
     best = logs.max(axis=0)
-    classes = np.where(best > -np.inf, logs.argmax(axis=0), -1)
+    classes = np.where(np.isfinite(best), logs.argmax(axis=0), -1)
     logs -= best
     probabilities = np.exp(logs, out=logs)
     probabilities /= probabilities.sum(axis=0)

@@ -124,7 +124,8 @@ class RowPoints:
 
     @property
     def work(self) -> int:
-        return self.x.size + len(self._patterns) * (_PATTERN_WORK + 5 * self.x.shape[1] ** 2)
+        count, d = map(int, self.x.shape)
+        return count * d + len(self._patterns) * (_PATTERN_WORK + 5 * d * d)
 
     def log_density(self, family: MultivariateNormal, theta: Theta) -> Array:
         logs = np.zeros(len(self.x))

@@ -58,4 +58,4 @@ class Training(NamedTuple):
 
 def _complete(sample: Sample) -> Mask:
     x = sample.x[0]
-    return np.logical_not(np.isnan(x).reshape(len(x), -1).any(axis=1))
+    return np.asarray(~np.isnan(x).reshape(len(x), -1).any(axis=1))

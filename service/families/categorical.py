@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from scipy.special import xlogy
@@ -29,7 +29,7 @@ class Categorical(Family):
         scipy="multinomial(n=1, p=p)",
         r="dmultinom(x, size = 1, prob = p)",
     )
-    observation = "label"
+    observation: ClassVar[Literal["label", "tokens"]] = "label"
     discrete = True
     solves_fixed = True
     smooths = True
@@ -77,7 +77,7 @@ class Categorical(Family):
     def standard_errors(self, values: Values, theta: Theta) -> Theta:
         if self.fixed:
             return np.zeros_like(theta)
-        return np.sqrt(theta * (1 - theta) / self.counts(values).sum(axis=0))
+        return np.asarray(np.sqrt(theta * (1 - theta) / self.counts(values).sum(axis=0)))
 
     def unbiased(self, values: Values, theta: Theta) -> Unbiased:
         return labelled(theta, Method.EXACT)

@@ -34,7 +34,7 @@ def confidence_intervals(products: Array, freedom: Array, confidence: float) -> 
 
     def reach(r: Array) -> Array:
         a, b = (1 + r) / 2, (1 - r) / 2
-        return np.sqrt((g * a) ** 2 + (h * b) ** 2 + cross * a * b)
+        return np.asarray(np.sqrt((g * a) ** 2 + (h * b) ** 2 + cross * a * b))
 
     ends = np.array([r - reach(r), r + reach(-r)])
     return np.where(np.eye(r.shape[-1], dtype=bool), factors, ends) * outer(sd)
@@ -85,8 +85,8 @@ def _quantile(r: Array, freedom: Array, probability: float) -> Array:
         z_varies_less = np.abs(q) * np.sqrt(2 * f) <= s
         cdf = np.empty(r.shape)
         for part, conditional, nodes in ((z_varies_less, over_z, z), (~z_varies_less, over_t, t)):
-            columns = (column[part][:, None] for column in (q, r, s, f))
-            cdf[part] = conditional(*columns, nodes[part]) @ _WEIGHTS
+            columns = [column[part][:, None] for column in (q, r, s, f)] + [nodes[part]]
+            cdf[part] = conditional(*columns) @ _WEIGHTS
         return cdf >= probability
 
     return smallest_float(reached, r.shape, -np.inf, np.inf)

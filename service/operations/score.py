@@ -68,6 +68,9 @@ def _warnings(family: Family, scores: Scores) -> list[dict[str, str]]:
         )
         warnings.append({"code": "impossible", "detail": detail})
     if scores.cdf is not None and np.isnan(scores.cdf).any():
-        detail = "The Model gives a truncation window no chance, so `cdf` and `survival` are null."
-        warnings.append({"code": "empty_window", "detail": detail})
+        detail = (
+            "`cdf` and `survival` are null where the Model gives the truncation window no chance, "
+            "or the value lies at the very end of the floating-point range."
+        )
+        warnings.append({"code": "no_cdf", "detail": detail})
     return warnings
