@@ -38,7 +38,7 @@ def log_incomplete_beta(a: Array | float, b: Array | float, x: Array, y: Array) 
     arguments = np.where(upper, b, a), np.where(upper, a, b), np.minimum(x, y), np.maximum(x, y)
     huge = np.minimum(a, b) > HUGE_BETA
     tail, is_upper = _smaller_tail(
-        betainc, betaincc, *arguments[:2], np.where(huge, 0, arguments[2])
+        betainc, _upper_beta, *arguments[:2], np.where(huge, 0, arguments[2])
     )
     if np.count_nonzero(huge):
         z = _normal_score(*arguments)
@@ -74,6 +74,12 @@ def _replaced(
 
 def _side(log_tail: Array, wanted: Mask) -> Array:
     return _replaced(log_tail, ~wanted, log_complement, log_tail)
+
+
+def _upper_beta(a: Array, b: Array, x: Array) -> Array:
+    """1 − Iₓ(a, b). SciPy's is far slower, so it serves only where rounding 1 − x would show."""
+    delicate = (x < 1e-3) | (b > 1e3)
+    return _replaced(betainc(b, a, 1 - x), delicate, betaincc, a, b, x)
 
 
 def _normal_score(a: Array, b: Array, x: Array, y: Array) -> Array:
