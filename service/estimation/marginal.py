@@ -5,7 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from service.estimation.landscape import Humps, Landscape
+from service.estimation.axis import Axis
+from service.estimation.humps import Humps
+from service.estimation.landscape import Landscape
 from service.estimation.quadrature import Lines, LogFunction
 from service.estimation.tabulated import SIDES, Tabulated
 from service.families.arrays import Array, Mask
@@ -30,8 +32,8 @@ class Marginal:
 
     def summary(self) -> tuple[Array, Array, Mask]:
         """The mean, the interval, and False if improper. An integral that fails gives NaN."""
-        axis, batch = self.landscape.axes[self.index], len(self.humps.height)
-        centre, width = self._centres[0, :, 0], self._factors[0, :, 0, 0]
+        axis, batch = self._axes[0], len(self.allowance)
+        centre, width = np.clip(self._centres[0, :, 0], *axis.limits()), self._factors[0, :, 0, 0]
         middle = axis.value(centre)
         spread = np.abs(axis.value(centre + width * SIDES) - middle).min(axis=0)
 
@@ -62,6 +64,11 @@ class Marginal:
         return [self.index, *(other for other in others if other != self.index)]
 
     @cached_property
+    def _axes(self) -> list[Axis]:
+        axes = list(self.landscape.axes.values())
+        return [axes[index] for index in self._order]
+
+    @cached_property
     def _centres(self) -> Array:
         return self.humps.centres[..., self._order]
 
@@ -88,10 +95,11 @@ class Marginal:
             deviation = (place - centres[..., outer]) / widths[..., outer]
             centres = centres + factors[..., outer] * deviation[..., None]
         if limits is None:
-            limits = self.landscape.axes[self._order[level]].limits()[:, samples]
+            limits = self._axes[level].limits()[:, samples]
         centre = np.clip(centres[..., level], *limits)
-        breaks = np.vstack(centre + _FIRST_PANEL * widths[..., level] * SIDES[..., None])
-        floor = self.humps.height[samples] + np.log(widths[0, :, level:]).sum(axis=1)
+        half = np.maximum(_FIRST_PANEL * widths[..., level], 1e-12 * np.abs(centre))
+        breaks = np.vstack([centre - half, centre + half])
+        floor = self.humps.heights[0, samples] + np.log(widths[0, :, level:]).sum(axis=1)
         tolerance = _TOLERANCES[len(self._order)]
         floor += np.log(_FAINT * tolerance)
 

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from service.errors import InvalidRequest, TooLarge
+from service.estimation.humps import humps_of
 from service.estimation.landscape import Landscape
 from service.estimation.likelihood import Likelihood
 from service.estimation.marginal import Marginal
 from service.estimation.outcome import Status
-from service.estimation.priors import Prior, priors_of
+from service.estimation.priors import priors_of
 from service.families.arrays import Array, Theta, quietly
 from service.families.beta import Beta
 from service.families.family import Belief, Model, Posterior
@@ -84,7 +85,9 @@ def posterior(fit: "Fit") -> tuple[Posterior, Belief]:
     for name, value in family.fixed.items():
         result.means[family.rows[name]] = value.reshape(-1, 1)
         result.intervals[family.rows[name]] = value.reshape(-1, 1, 1)
-    result.means[:, ~result.proper] = result.intervals[..., ~result.proper] = np.nan
+    # One integral that fails casts doubt on the others.
+    unknown = ~result.proper | np.isnan(result.intervals).any(axis=(0, 1))
+    result.means[:, unknown] = result.intervals[..., unknown] = np.nan
     return Posterior(
         fit.restored(result.means), fit.restored(result.intervals), result.proper
     ), belief
@@ -124,10 +127,10 @@ def _integrate(fit: "Fit", belief: Belief, samples: Array, result: Posterior) ->
     step = max(_VALUES_AT_ONCE // (likelihood.width + _OVERHEAD), 1)
     for block in np.split(samples, range(step, len(samples), step)) if rows else ():
         part, own = likelihood.take(block), [prior.take(block) for prior in priors]
-        guesses = _guesses(part, own, estimates[:, block])
+        guesses = _guesses(part, estimates[:, block])
         landscape = Landscape.of(part, own, guesses)
-        humps, left = landscape.humps(guesses), allowance[block]
-        result.proper[block] = humps.height < np.inf
+        humps, left = humps_of(landscape, guesses), allowance[block]
+        result.proper[block] = landscape.possible & ~humps.runs_off[0]
         # The last parameter is the shape, if there is one, and the likeliest to be improper.
         for index, row in reversed(list(enumerate(rows))):
             if not result.proper[block].any():
@@ -152,14 +155,6 @@ def _allowance(likelihood: Likelihood, samples: Array) -> Array:
     return np.asarray(np.maximum(_PATIENCE * usual, _MOST_WORK / 10 / (cost * len(samples))))
 
 
-def _guesses(likelihood: Likelihood, priors: list[Prior], mle: Theta) -> Array:
-    """Where mass may lie, (k, guesses, samples): by the data, and by each prior against them."""
-    starts = likelihood.starts if likelihood.terms else np.full_like(mle, np.nan)[:, None]
-    guesses = [mle, *starts.swapaxes(0, 1)]
-    base = np.where(np.isfinite(mle), mle, starts[:, 0])
-    for prior in priors:
-        if not any(prior.model is reference for reference in (_RECIPROCAL, _JEFFREYS, _VAGUE)):
-            median = prior.model.family.quantile(np.array([0.5]), prior.model.theta)
-            guesses.append(base.copy())
-            guesses[-1][prior.row] = prior.centred(median, likelihood.batch)[0]
-    return np.stack(guesses, axis=1)
+def _guesses(likelihood: Likelihood, mle: Theta) -> Array:
+    """Where the data put the mass: (k, guesses, samples)."""
+    return np.hstack([mle[:, None], likelihood.starts]) if likelihood.terms else mle[:, None]

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import xlog1py, xlogy
 
-from service.families.arrays import Array, Theta, stack
+from service.families.arrays import Array, Mask, Theta, stack
 from service.families.beta_binomial_mass import log_mass, log_tails
 from service.families.count import draw_binomial
 from service.families.domains import POSITIVE_OR_INFINITE, PROBABILITY
@@ -81,17 +81,16 @@ class BetaBinomial(AmongTrials):
 
         return scanned_starts(self, values, centre, trials.max(axis=1))
 
+    def undetermined(self, values: Values) -> Mask:
+        all_or_none = ((values.x == 0) | (values.x == self.sizes_of(values))).all(axis=1)
+        return super().undetermined(values) | (all_or_none & ("concentration" not in self.fixed))
+
     def why_no_maximum(self, values: Values) -> str | None:
-        trials = self.sizes_of(values)
-        if trials.max() <= 1:
-            fault = "No observation has more than one trial"
-        elif ((values.x == 0) | (values.x == trials)).all():
-            fault = "In each observation the trials all failed or all succeeded"
-        else:
-            return None
+        if "concentration" in self.fixed or not self.undetermined(values).any():
+            return super().why_no_maximum(values)
         return (
-            f"{fault}, so the data do not determine the concentration. "
-            "Fit the binomial family, or fix the concentration."
+            "No observation has both a success and a failure, so the data do not determine the "
+            "concentration. Fit the binomial family, or fix the concentration."
         )
 
     @remembered

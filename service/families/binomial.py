@@ -65,11 +65,6 @@ class Binomial(AmongTrials, Proportion):
         successes, failures = self.outcomes(values)
         return [stack((successes + 0.5) / (successes + failures + 1))]
 
-    def why_no_maximum(self, values: Values) -> str | None:
-        if self.total_size(values).any():
-            return None
-        return "There are no trials, so the data say nothing about p. Send at least one trial."
-
     @remembered
     def _peak(self, values: Values) -> Array:
         """The log-likelihood at its maximum."""

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from service.families.arrays import Array, Theta
+from service.families.arrays import Array, Mask, Theta
 from service.families.domains import NON_NEGATIVE, Domain
-from service.families.family import Belief
 from service.families.stirling import deviance, log_peak
 from service.families.univariate import Univariate
 from service.families.values import Values
@@ -24,6 +23,15 @@ class Count(Univariate):
             return values.n * self.size
         return values.total(self.sizes_of(values))
 
+    def undetermined(self, values: Values) -> Mask:
+        """Without trials or exposure, the likelihood is level."""
+        return np.asarray(self.total_size(values) == 0) & bool(self.free_rows)
+
+    def why_no_maximum(self, values: Values) -> str | None:
+        if self.total_size(values).any():
+            return None
+        return f"Every observation has `{self.size_field}` 0, and so tells nothing. Add others."
+
     def exact_quantile_intervals(
         self, values: Values, theta: Theta, confidence: float, probabilities: Array
     ) -> Array | None:
@@ -32,11 +40,6 @@ class Count(Univariate):
         if ends is None:
             return None
         return np.sort(self.quantile(probabilities[:, None, None], ends), axis=1)
-
-    def conjugate_prior(self, belief: Belief, kind: type[Univariate]) -> Theta | None:
-        """The parameters of the prior on a sole parameter, if it is of that kind."""
-        prior = belief.priors.get(self.parameters[0].name)
-        return prior.theta if prior and isinstance(prior.family, kind) else None
 
 
 def log_poisson(x: Array, mean: Array) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import xlogy
 
-from service.families.arrays import Array, Theta, stack
+from service.families.arrays import Array, Mask, Theta, stack
 from service.families.count import Count, draw_poisson, log_poisson
 from service.families.domains import NON_NEGATIVE, POSITIVE_OR_INFINITE
 from service.families.family import Method, Unbiased, labelled
@@ -47,7 +47,7 @@ class NegativeBinomial(Count):
         share = shape / (shape + mean)
         counted = log_poisson(x, mean * ((shape + x) / (shape + mean)))
         imagined = imagined_deviance(shape, (shape + x) * share, (x - mean) * share)
-        return counted - imagined + log_rising_rest(shape, x)
+        return np.asarray(counted - imagined + log_rising_rest(shape, x))
 
     def log_cdf(self, x: Array, theta: Theta) -> Array:
         return self._log_tail(x, theta, upper=False)
@@ -99,6 +99,9 @@ class NegativeBinomial(Count):
             return np.asarray(mean)
 
         return scanned_starts(self, values, centre, values.largest)
+
+    def undetermined(self, values: Values) -> Mask:
+        return super().undetermined(values) | ((values.largest == 0) & ("size" not in self.fixed))
 
     def why_no_maximum(self, values: Values) -> str | None:
         if values.largest.any():

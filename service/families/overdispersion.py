@@ -16,7 +16,7 @@ from service.families.values import Values
 LIMIT = 1e200
 _TINY = 1e-300
 # Sums over the unit steps of counts cancel to about this many roundings for each observation.
-_LARGEST_MEAN = 300
+_LARGEST_MEAN = 2000
 _SCANNED = np.linspace(0, 1, 12)[:, None]
 _SCAN_CELLS = 2**17
 

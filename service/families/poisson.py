@@ -9,6 +9,7 @@ from service.families.family import Belief, Method, Model, Posterior, Unbiased, 
 from service.families.gamma import Gamma
 from service.families.incomplete import log_lower_gamma, log_upper_gamma
 from service.families.parameter import About, Parameter
+from service.families.rates import gamma_prior
 from service.families.stirling import deviance
 from service.families.summaries import remembered
 from service.families.univariate import posterior_of, tails
@@ -77,7 +78,7 @@ class Poisson(Count):
         return {"rate": Model(Gamma(), np.array([k + 1.0, 0.0]))}
 
     def posterior_mode(self, values: Values, belief: Belief) -> Theta | None:
-        prior = self.conjugate_prior(belief, Gamma)
+        prior = gamma_prior(belief, "rate")
         if prior is None:
             return None
         events, exposure = self.totals(values)
@@ -85,7 +86,7 @@ class Poisson(Count):
         return np.asarray(mode)[None]
 
     def posterior(self, values: Values, belief: Belief, confidence: float) -> Posterior | None:
-        prior = self.conjugate_prior(belief, Gamma)
+        prior = gamma_prior(belief, "rate")
         if prior is None:
             return None
         updated = np.array(self.totals(values)) + prior.reshape(2, -1)
@@ -94,11 +95,6 @@ class Poisson(Count):
     def starts(self, values: Values) -> list[Theta]:
         events, exposure = self.totals(values)
         return [stack((events + 0.5) / np.where(exposure == 0, 1, exposure))]
-
-    def why_no_maximum(self, values: Values) -> str | None:
-        if self.total_size(values).any():
-            return None
-        return "There is no exposure, so the data say nothing about the rate. Send some exposure."
 
     @remembered
     def _peak(self, values: Values) -> Array:

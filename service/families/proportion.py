@@ -36,7 +36,7 @@ class Proportion(Count):
         return {"p": Model(Beta(), np.array([k + 1.0, k + 1.0]))}
 
     def posterior_mode(self, values: Values, belief: Belief) -> Theta | None:
-        prior = self.conjugate_prior(belief, Beta)
+        prior = _beta_prior(belief)
         if prior is None:
             return None
         # A negative power makes the density infinite at that end. Two of them leave no one mode.
@@ -44,7 +44,7 @@ class Proportion(Count):
         return np.asarray(successes / (successes + failures))[None]
 
     def posterior(self, values: Values, belief: Belief, confidence: float) -> Posterior | None:
-        prior = self.conjugate_prior(belief, Beta)
+        prior = _beta_prior(belief)
         if prior is None:
             return None
         updated = self._updated(values, prior)
@@ -52,6 +52,11 @@ class Proportion(Count):
 
     def _updated(self, values: Values, prior: Theta) -> Theta:
         return np.array(self.outcomes(values)) + prior.reshape(2, -1)
+
+
+def _beta_prior(belief: Belief) -> Theta | None:
+    prior = belief.priors.get("p")
+    return prior.theta if prior and isinstance(prior.family, Beta) else None
 
 
 def exact_interval(lower: Theta, upper: Theta, confidence: float) -> Array:

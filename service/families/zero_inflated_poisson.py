@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import xlog1py
 
-from service.families.arrays import Array, Theta, stack
+from service.families.arrays import Array, Mask, Theta, stack
 from service.families.count import Count, draw_poisson, log_poisson
 from service.families.domains import NON_NEGATIVE, Fraction
 from service.families.incomplete import log_lower_gamma, log_upper_gamma
@@ -50,7 +50,7 @@ class ZeroInflatedPoisson(Count):
 
     def draw(self, random: np.random.Generator, theta: Theta, shape: tuple[int, ...]) -> Array:
         active = np.heaviside(random.random(shape) - theta[1], 1)
-        return active * draw_poisson(random, theta[0] * self.size, shape)
+        return np.asarray(active * draw_poisson(random, theta[0] * self.size, shape))
 
     def log_likelihood(self, values: Values, theta: Theta) -> Array:
         poisson, positives, zeros = self._parts(values)
@@ -78,6 +78,11 @@ class ZeroInflatedPoisson(Count):
         share = (zeros.n + 0.5) / (values.n + 1)
         rate = np.where(positives.n > 0, among_positives[0], pooled[0])
         return [stack(pooled[0], share / 10), stack(rate, share)]
+
+    def undetermined(self, values: Values) -> Mask:
+        return super().undetermined(values) | (
+            (values.largest == 0) & ("inflation" not in self.fixed)
+        )
 
     def why_no_maximum(self, values: Values) -> str | None:
         if values.largest.any():

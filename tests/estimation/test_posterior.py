@@ -174,6 +174,14 @@ def test_two_humps_far_apart():
     assert_matches(solve("normal", x, priors=priors), 0, mean, ends)
 
 
+def test_a_vague_prior_whose_median_is_tiny():
+    def density(variance):
+        return variance ** (0.001 - 1 - 3.5) * np.exp(-177 / variance - 0.001 * variance)
+
+    result = solve("normal", MARKS, priors={"variance": ("gamma", 0.001, 0.001)})
+    assert_matches(result, 1, *by_quad(density, 1, 50, 500, 20_000))
+
+
 def test_censored_weibull():
     x, upper = np.minimum(LIVES, 4.5), np.where(LIVES > 4.5, INF, LIVES)
     shapes, scales = np.linspace(0.3, 9, 301), np.geomspace(0.5, 40, 801)
@@ -214,6 +222,7 @@ def test_a_size_that_the_data_leave_to_its_prior():
         ("student-t", LIVES, {"priors": {"df": ("gamma", 0, 0)}}),
         ("normal-mixture", np.append(LIVES, MARKS), {}),
         ("gamma", [2, 2, 2], {}),
+        ("uniform", MARKS, {"priors": {"upper": ("uniform", 0, 70)}}),
         ("weibull", [2, 3], {"upper": [INF, INF]}),
         ("uniform", [2, 3], {}),
         ("negative-binomial", [0, 0, 0], {}),
