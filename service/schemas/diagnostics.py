@@ -10,8 +10,7 @@ class GoodnessOfFit(Response):
     """A test that allows for the parameters having been estimated."""
 
     test: Literal["anderson-darling", "likelihood-ratio"]
-    statistic: Figure
-    """Null is infinite: the fit calls an observation impossible."""
+    statistic: float
     p_value: float
     """The share of simulated samples that fit as badly; never below 1 / (refits + 1)."""
     refits: int

@@ -24,3 +24,5 @@ MOST_CLASSIFIER_MODELS = 100_000  # classes × features
 MOST_CLASSIFIER_NUMBERS = 5_000_000  # classes × the entries of all parameters, such as labels
 MOST_PROBABILITIES = 20_000_000  # points × classes
 MOST_CLASSIFIED_VALUES = 500_000_000  # classes × the numbers and tokens of all points
+MOST_CURVE_WORK = 400_000_000  # densities evaluated for one likelihood curve
+MOST_COMPARISON_SECONDS = 20  # after which a comparison skips its remaining families

@@ -1,0 +1,125 @@
+"""The log-likelihood of one sample along one parameter, with the others at their best."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from service.estimation import profile
+from service.estimation.chart import Chart, search_domain
+from service.estimation.fit import Fit
+from service.estimation.likelihood import Likelihood
+from service.estimation.outcome import Peak, Status
+from service.estimation.solver import Solver
+from service.families.arrays import Array, Theta, quietly
+
+POINTS = 101
+# A chosen grid ends where the likelihood is e⁻⁶ of its peak: 3.5 standard errors.
+_DROP = 6.0
+_WIDEST_EVEN = 50
+_BLOCK = 2**18
+
+
+class _Axis(NamedTuple):
+    """The centred likelihood, and the rows of theta that are held and that move."""
+
+    likelihood: Likelihood
+    row: int
+    others: list[int]
+
+    def climb(self, starts: Theta, values: Array, far: bool = True) -> Peak:
+        starts = np.broadcast_to(starts, (len(starts), len(values))).copy()
+        starts[self.row] = values
+        peak = Peak.unmeasured(starts, np.zeros(len(values), np.int8), values * 0, len(self.others))
+        step = max(_BLOCK // max(self.likelihood.width, 1), 1)
+        for at in range(0, len(values), step):
+            block = slice(at, at + step)
+            owners = np.zeros(len(values[block]), dtype=np.intp)
+            start = self.likelihood.off_edges(starts[:, block], owners, self.others)
+            peak.put(block, Solver(self.likelihood, owners).maximise(start, self.others, far=far))
+        return peak
+
+
+def _improve(peak: Peak, columns: Array, other: Peak) -> None:
+    """A verified maximum beats a point that is none, and a higher one a lower."""
+    found, was_found = other.status == Status.FOUND, peak.status[columns] == Status.FOUND
+    better = np.flatnonzero(np.where(found == was_found, other.value > peak.value[columns], found))
+    peak.put(columns[better], other.take(better))
+
+
+def work(fit: Fit, points: int) -> float:
+    """Roughly how many densities a curve takes."""
+    likelihood, others = fit.likelihood, len(fit.likelihood.family.moving_rows) - 1
+    polished = 0 if likelihood.is_summarised_closely else likelihood.width / 5
+    return points * (likelihood.width + 100 * others**2 * (likelihood.summary.width + polished))
+
+
+@quietly
+def heights_along(fit: Fit, row: int, values: Array) -> Array:
+    """ln L at each value; −∞ where the data are impossible, and NaN where it has no maximum."""
+    likelihood, family = fit.likelihood, fit.likelihood.family
+    if fit.offset is not None and family.row_parameters[row].shifts:
+        values = values - fit.offset
+    others = [other for other in family.moving_rows if other != row]
+    if not others:
+        theta = family.with_fixed(np.tile(values, (len(family.row_parameters), 1)))
+        return likelihood(theta)
+
+    axis, columns = _Axis(likelihood.summary, row, others), np.arange(len(values))
+    guesses = np.hstack([likelihood.starts, likelihood.spare_starts]).transpose(1, 0, 2)
+    first, *rest = [fit.peak.theta, *guesses] if fit.mle.found[0] else guesses
+    peak = axis.climb(first, values)
+    for start in rest:
+        again = columns if family.unbounded else np.flatnonzero(peak.status)
+        if again.size:
+            _improve(peak, again, axis.climb(start, values[again]))
+    _spread(axis, peak, values)
+    if not likelihood.is_summarised_closely:
+        peak = _Axis(likelihood, row, others).climb(peak.theta, values, far=False)
+    heights = likelihood(peak.theta)
+    if fit.mle.found[0] and any(family.row_parameters[other].rough for other in others):
+        held = np.repeat(fit.peak.theta, len(values), axis=1)  # a summary blurs a kink
+        held[row] = values
+        heights = np.fmax(heights, likelihood(held))
+    is_impossible = peak.value == -np.inf
+    return np.where(peak.status == Status.FOUND, heights, np.where(is_impossible, -np.inf, np.nan))
+
+
+def _spread(axis: _Axis, peak: Peak, values: Array) -> None:
+    """Climbs again from the nearest success, for as long as that helps."""
+    while 0 < (failed := np.flatnonzero(peak.status)).size < len(values):
+        found = np.flatnonzero(peak.status == Status.FOUND)
+        found = found[np.argsort(values[found])]
+        nearest = np.interp(values[failed], values[found], np.arange(len(found))).round()
+        _improve(
+            peak, failed, axis.climb(peak.theta[:, found[nearest.astype(np.intp)]], values[failed])
+        )
+        if np.count_nonzero(peak.status) == failed.size:
+            break
+
+
+@quietly
+def chosen_grid(fit: Fit, row: int) -> Array:
+    """Values that show the whole peak and hold the MLE, or surround a guess if there is none."""
+    likelihood, family = fit.likelihood, fit.likelihood.family
+    domain, has_mle = search_domain(family, row), fit.mle.found[0]
+    best = fit.peak.theta[row, 0]
+    centre = fit.peak.theta if has_mle else likelihood.starts[:, 0]
+    ends = np.full(2, np.nan)
+    if has_mle:
+        drops = np.full((len(family.free_rows), 1), _DROP)
+        ends = profile.parameters(likelihood, fit.peak, drops)[row, :, 0]
+    usable = np.isfinite(ends) & domain.contains(ends)
+    if not usable.all():
+        centre = likelihood.off_edges(centre, np.zeros(1, np.intp), [row])
+        if np.isinf(best) and usable[0]:
+            centre[row] = ends[0] * 10
+        spare = Chart.around(family, centre, [row]).at(np.array([[[-3.0], [3.0]]]))[row, :, 0]
+        ends = np.where(usable, ends, domain.edges if len(domain.edges) == 2 else spare)
+    low, high = np.sort(ends)
+    is_wide = domain.is_logarithmic and domain.upper == np.inf and 0 < low < high / _WIDEST_EVEN
+    grid = (np.geomspace if is_wide else np.linspace)(low, high, POINTS)
+    if low < best < high:
+        grid[1 + np.abs(grid[1:-1] - best).argmin()] = best
+    if fit.offset is not None and family.row_parameters[row].shifts:
+        grid += fit.offset
+    return np.unique(grid[np.isfinite(grid)])
