@@ -1,5 +1,6 @@
 """The application, put together."""
 
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache, partial
@@ -46,6 +47,7 @@ def _routes(settings: Settings, pool: Pool) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         async with Jobs(settings) as app.state.jobs, pool.running():
+            gc.freeze()  # or each full collection would pause the loop to walk every module
             yield
 
     package = metadata("mle-service")

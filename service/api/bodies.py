@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive, Scope
 
 from service.api.headers import header
-from service.api.problems import BodyTooLarge
+from service.api.refusals import BodyTooLarge
 from service.errors import Busy, InvalidRequest
 from service.operations import wire
 from service.operations.dispatch import carries_file

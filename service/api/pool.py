@@ -21,13 +21,15 @@ import structlog
 from service.api.bodies import Body
 from service.api.worker import LENGTHS, answer_calls, frame_start, out_of_memory
 from service.errors import Busy, Refusal, TooLarge
-from service.operations.dispatch import OPERATIONS, Call
+from service.operations.dispatch import Call
 from service.settings import MEBIBYTE, Settings
 
 LARGE_BODY = 2**18
 # A process that has held this much is replaced, which hands its memory back to the system.
 RETIRING_SIZE = 64 * MEBIBYTE
 LARGE_LANE_NICENESS = 5
+# Have glibc reuse large blocks. Faulting in fresh pages for each is half the cost of a large fit.
+_MALLOC_SIZES = {"MALLOC_MMAP_THRESHOLD_": 256 * MEBIBYTE, "MALLOC_TRIM_THRESHOLD_": 512 * MEBIBYTE}
 
 _FORK_SERVER = multiprocessing.get_context("forkserver")
 _log = structlog.get_logger()
@@ -161,8 +163,9 @@ class Pool:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        modules = ["service." + each.function.partition(":")[0] for each in OPERATIONS.values()]
-        _FORK_SERVER.set_forkserver_preload([answer_calls.__module__, *modules])
+        for name, size in _MALLOC_SIZES.items():
+            os.environ.setdefault(name, str(size))
+        _FORK_SERVER.set_forkserver_preload(["service.api.preload"])
         try:
             await self._small.warm()
             await self._large.warm()

@@ -9,7 +9,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from service.errors import Fault, InvalidRequest, NotFound, Refusal, TooLarge
+from service.api.refusals import BodyTooLarge, InternalError, MethodNotAllowed
+from service.errors import Fault, InvalidRequest, NotFound, Refusal
 from service.logs import trace_of
 from service.operations.wire import write_json
 from service.schemas.base import pointer_to
@@ -47,20 +48,6 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
     }
     for status, meaning in _MEANING_OF_STATUS.items()
 }
-
-
-class BodyTooLarge(TooLarge):
-    """Past the limit on bytes, where other refusals of this code are past one on a count."""
-
-
-class MethodNotAllowed(Refusal):
-    code = "method_not_allowed"
-
-
-class InternalError(Refusal):
-    """A fault of the service's own. `detail` is the trace, for the log and not for the caller."""
-
-    code = "internal_error"
 
 
 def problem_response(scope: Scope, refusal: Refusal, allow: str | None = None) -> Response:

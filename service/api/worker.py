@@ -13,7 +13,7 @@ import socket
 import struct
 import threading
 
-from service.api.problems import InternalError
+from service.api.refusals import InternalError
 from service.errors import Refusal, TooLarge
 from service.logs import configure_logs, trace_of
 from service.operations.dispatch import Call, answer

@@ -5,9 +5,9 @@ against that alone, because a Pydantic union would blur which item is at fault.
 """
 
 import struct
-from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial
+from itertools import islice
 from math import isfinite
 from typing import Annotated, Any
 
@@ -21,21 +21,25 @@ from service.schemas.limits import MOST_DIMENSIONS, MOST_VALUES
 Floats = NDArray[np.float64]
 Booleans = NDArray[np.bool_]
 
+
+def _list_type(item: Any) -> Any:
+    return Annotated[list[item], Field(strict=True, fail_fast=True)]
+
+
 _ITEM_TYPES: dict[str, Any] = {
     "number": Number,
     "boolean": StrictBool,
     "text": StrictStr,
-    "tokens": Annotated[list[StrictStr], Field(strict=True, fail_fast=True)],
-    "row": Annotated[list[Number], Field(strict=True, fail_fast=True)],
-    "row with gaps": Annotated[list[Number | None], Field(strict=True, fail_fast=True)],
+    "tokens": _list_type(StrictStr),
+    "row": _list_type(Number),
+    "row with gaps": _list_type(Number | None),
 }
 _ITEMS_POLLED = 9
 
 
 @cache
 def _list_of(kind: str, gaps: bool) -> TypeAdapter[list[Any]]:
-    item = _ITEM_TYPES[kind] | None if gaps else _ITEM_TYPES[kind]
-    return TypeAdapter(Annotated[list[item], Field(strict=True, fail_fast=True)])  # type: ignore[valid-type]
+    return TypeAdapter(_list_type(_ITEM_TYPES[kind] | None if gaps else _ITEM_TYPES[kind]))
 
 
 def reject_first(wrong: Booleans | np.bool_, detail: str, *location: str) -> None:
@@ -93,13 +97,13 @@ def _kind_of_item(item: Any) -> str:
 
 def _kind_of_list(items: list[Any]) -> str:
     """What most of the leading items are, so that the odd one out gets the blame."""
+    if set(map(type, items[:_ITEMS_POLLED])) <= {float, int}:
+        return "number"
     telling = (item for item in items if item is not None and item != [])
-    kinds = [_kind_of_item(item) for _, item in zip(range(_ITEMS_POLLED), telling, strict=False)]
+    kinds = [_kind_of_item(item) for item in islice(telling, _ITEMS_POLLED)]
     if not kinds:
         return "tokens" if [] in items else "number"
-    if kinds.count(kinds[0]) == len(kinds):
-        return kinds[0]
-    return Counter(["number", *kinds]).most_common(1)[0][0]
+    return max(dict.fromkeys(["number", *kinds]), key=kinds.count)
 
 
 def _read_data(value: Any, gaps: bool = False) -> Any:
