@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import fields, replace
+from typing import Literal
 
 import numpy as np
 
 from service.estimation.sample import Sample
-from service.families.arrays import Array
+from service.families.arrays import Array, Mask
 
 # The sizes within a batch differ by this factor at most, unless the padding is slight anyway.
 _SIZE_RATIO = 1.3
@@ -16,16 +17,13 @@ _MOST_CELLS = 2**16
 _FITTED_ALONE = 4096
 
 
-def batches(
-    sample: Sample, index: Array, rows: Array | None = None
-) -> Iterator[tuple[Array, Sample]]:
-    """Some groups at a time, with their observations.
+def batches(sample: Sample, index: Array, usable: Mask) -> Iterator[tuple[Array, Sample]]:
+    """Some groups at a time, with their usable observations. A group with none is in no batch.
 
-    `sample` is a batch of one, and `index` holds the group of each of its observations. Only those
-    at the positions `rows` are used, if that is given. A group with none is in no batch.
+    `sample` is a batch of one, and `index` holds the group of each of its observations.
     """
-    order = np.arange(len(index)) if rows is None else rows
-    index = index if rows is None else index[rows]
+    order = np.flatnonzero(usable)
+    index = index if len(order) == len(index) else index[order]
     if (index[1:] < index[:-1]).any():
         # Sorting the two as one number is several times faster than a stable argsort.
         order = np.sort(index.astype(np.int64) << 32 | order) & 0xFFFFFFFF
@@ -52,7 +50,7 @@ def _of_similar_size(sizes: Array) -> Iterator[Array]:
 
 def _gathered(sample: Sample, positions: Array, real: Array) -> Sample:
     """Padding repeats a group's first observation, at weight zero."""
-    order = "F" if len(positions) > positions.shape[1] else "C"
+    order: Literal["F", "C"] = "F" if len(positions) > positions.shape[1] else "C"
     positions = np.asarray(positions, order=order)
     columns = {
         field.name: column[0][positions]

@@ -63,15 +63,10 @@ def fit_groups(family_name: str, request: GroupsRequest) -> dict[str, Any]:
     named = family_named(family_name)
     if not isinstance(named, Univariate):
         raise InvalidRequest(f"Groups need a one-dimensional family. Fit {named.name} by /fit.")
-    family, sample = read_columns(named, request)
-    held, options = read_options(family, request)
-    assert isinstance(held, Univariate)
-    family = held
-    rows = np.arange(request.row_count)
-    labels, index = request.groups or Grouping(rows.tolist(), rows)
-    index = index.astype(np.intp, copy=False)
-    if (repeats := sample.x.shape[1] // len(index)) > 1:  # a row of failures and successes
-        index = np.repeat(index, repeats)
+    with_constants, sample = read_columns(named, request)
+    family, options = read_options(with_constants, request)
+    assert isinstance(family, Univariate)
+    labels, index = _grouping(request, sample)
     warnings = Warnings(labels)
     sample, usable = _usable_rows(family, sample, index, warnings)
     if not usable.any():
@@ -82,31 +77,31 @@ def fit_groups(family_name: str, request: GroupsRequest) -> dict[str, Any]:
     is_learning = request.smoothing is None and not request.prior and len(labels) >= FEWEST_GROUPS
     if is_learning and has_rate(family):
         shrinkage = _learn(family, sample, index, usable, options, warnings)
-    groups = batches(sample, index, None if usable.all() else np.flatnonzero(usable))
     parts = [
         _report(family, batch, members, shrinkage, request.include, warnings)
-        for members, batch in groups
+        for members, batch in batches(sample, index, usable)
     ]
-    body = joined(parts, len(labels))
+    body: dict[str, Any] = {"family": family.name, "groups": labels} | joined(parts, len(labels))
     if shrinkage.pooled is not None:
         body["map"]["prior"] = None
         if "posterior" in request.include:
             pooled = Fit(family, sample.part(np.flatnonzero(usable)), options)
             members = np.concatenate([part.groups for part in parts])
-            posterior = Report(pooled, ["posterior"], single=False).body["posterior"]
-            body |= joined([Part(members, {"posterior": posterior}, {})], len(labels))
-    weights = None if sample.weights is None else sample.weights[0]
-    prior = shrinkage.prior
-    return (
-        {"family": family.name, "groups": labels}
-        | body
-        | {
-            "n": np.bincount(index, weights).astype(float),
-            "parameter_count": np.full(len(labels), family.parameter_count),
-            "learned_prior": prior and prior.family.describe(prior.theta),
-            "warnings": warnings.written(),
-        }
-    )
+            body |= joined([Part(members, _posterior(pooled), {})], len(labels))
+    weights, prior = None if sample.weights is None else sample.weights[0], shrinkage.prior
+    return body | {
+        "n": np.bincount(index, weights).astype(float),
+        "parameter_count": np.full(len(labels), family.parameter_count),
+        "learned_prior": prior and prior.family.describe(prior.theta),
+        "warnings": warnings.written(),
+    }
+
+
+def _grouping(request: GroupsRequest, sample: Sample) -> Grouping:
+    """With a position for each observation: a row of Bernoulli `successes` stands for two."""
+    rows = request.row_count
+    labels, positions = request.groups or Grouping(list(range(rows)), np.arange(rows))
+    return Grouping(labels, np.repeat(positions.astype(np.intp), sample.x.shape[1] // rows))
 
 
 def _usable_rows(
@@ -166,13 +161,17 @@ def _report(
     if shrinkage.pooled is not None:
         status = np.full(fit.batch, Status.FOUND, dtype=np.int8)
         fit.map = Estimate(np.full((1, fit.batch), shrinkage.pooled), status)
-    if shrinkage.prior and "posterior" in include:
-        own = Report(Fit(family, batch, shrinkage.for_posterior), ["posterior"], single=False)
-        report = Report(fit, set(include) - {"posterior"}, single=False)
-        report.body["posterior"] = own.body["posterior"]
-    else:
-        report = Report(fit, include, single=False)
+    has_own_posterior = "posterior" in include and shrinkage.prior is not None
+    report = Report(
+        fit, set(include) - {"posterior"} if has_own_posterior else include, single=False
+    )
+    if has_own_posterior:
+        report.body |= _posterior(Fit(family, batch, shrinkage.for_posterior))
     for code, detail, samples in report.caveats:
         warnings.add(code, detail, members[samples])
     found = dict.fromkeys(("aic", "aicc", "bic", "mle", "unbiased"), fit.mle.found)
     return Part(members, report.body, found | {"map": fit.map.found})
+
+
+def _posterior(fit: Fit) -> dict[str, Any]:
+    return {"posterior": Report(fit, ["posterior"], single=False).body["posterior"]}

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from service.errors import InvalidRequest
+from service.errors import InvalidRequest, Refusal
 from service.schemas.base import pointer_to, validate
 from service.schemas.files import FileLayout
 from service.tables.table import Layout
@@ -41,7 +41,7 @@ def read_options(query: Query) -> dict[str, Any]:
     return options
 
 
-def given_twice(*path: str) -> InvalidRequest:
+def given_twice(*path: str) -> Refusal:
     pointer = pointer_to(path)
     return InvalidRequest.at(pointer, f"{pointer}: The query gives this twice; give it once.")
 

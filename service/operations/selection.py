@@ -59,11 +59,12 @@ class Selection:
     used: NDArray[np.intp] | range
     """The positions of the rows that have every cell needed."""
     fields: dict[str, Any] = field(repr=False)
-    warnings: list[dict[str, str]]
+    warnings: list[dict[str, Any]]
 
     def restated(self, refusal: Refusal) -> Refusal:
         """The refusal with pointers such as /data/3 explained as the file's row and column."""
-        detail, faults = refusal.detail, []
+        detail = refusal.detail
+        faults: list[Fault] = []
         for pointer, reason in refusal.faults:
             cell = re.fullmatch(r"/(\w+)/(\d+)(?:/(\d+))?", pointer)
             if cell and cell[1] in self.columns:
@@ -166,7 +167,7 @@ def _only_candidate(table: Table, columns: dict[str, list[int]], observation: st
         f"{listed([table.names[index] for index in candidates])}. "
         f"Choose with {'data=NAME,NAME,…' if observation == 'row' else 'data=NAME'}."
     )
-    if len(table.names) == 2 and table.separator in (",", " "):
+    if table.names == [positional_name(0), positional_name(1)] and table.separator in (",", " "):
         detail += " If each line is one number, such as 1,5 or 1 500, set separator=none."
     raise InvalidRequest.at("/data", detail)
 
@@ -177,7 +178,8 @@ def _read(table: Table, index: int, key: str, layout: Layout, observation: str) 
         return read_labels(table, index, pointer)
     if (key, observation) == ("data", "tokens"):
         return read_tokens(table, index, pointer)
-    return read_numbers(table, index, pointer, layout, flags=key in ("data", *FLAGS))
+    flags = key in FLAGS or (key, observation) == ("data", "number")
+    return read_numbers(table, index, pointer, layout, flags)
 
 
 def _closes_with_total(
@@ -203,7 +205,7 @@ def _as_field(key: str, series: list[pl.Series], observation: str) -> Any:
     if key == "groups":
         labels = column.unique(maintain_order=True)
         return Grouping(labels.to_list(), column.cast(pl.Enum(labels)).to_physical().to_numpy())
-    if not column.dtype.is_float():
+    if column.dtype in (pl.String, pl.List):
         return column.to_list()
     if (key, observation) == ("data", "row"):
         return np.column_stack([column.to_numpy() for column in series])

@@ -29,7 +29,7 @@ class FileLayout(Request):
 
 
 class FileQuery(FileLayout):
-    """The commonest of a file's query parameters. Any other field of the JSON request may be added."""
+    """A file's commonest query parameters. Any other field of the JSON request may be added."""
 
     data: list[str] | None = None
     """The column to fit, by name or position; several for `multivariate-normal`."""

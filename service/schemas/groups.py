@@ -1,5 +1,7 @@
 """`POST /fit/{family}/groups`."""
 
+import itertools
+from collections import defaultdict
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -27,13 +29,17 @@ def _read_grouping(value: Any) -> Grouping:
     if isinstance(value, Grouping):
         return value
     # Integer ids come back as they were sent; any other mixture of labels becomes text.
-    rows = value if isinstance(value, list) and _are_ids(value) else read_labels(value)
-    places = {label: position for position, label in enumerate(dict.fromkeys(rows))}
-    return Grouping(list(places), np.fromiter(map(places.__getitem__, rows), np.intp, len(rows)))
+    is_ids = isinstance(value, list) and _are_ids(value)
+    rows = value if is_ids else read_labels(value)
+    places: dict[Label, int] = defaultdict(itertools.count().__next__)
+    positions = np.fromiter(map(places.__getitem__, rows), np.intp, len(rows))
+    if is_ids and max(map(abs, places)) >= 2**63:  # type: ignore[arg-type]
+        return Grouping(list(map(str, places)), positions)
+    return Grouping(list(places), positions)
 
 
 def _are_ids(labels: list[Any]) -> bool:
-    return set(map(type, labels)) == {int} and -(2**63) <= min(labels) <= max(labels) < 2**63
+    return bool(labels) and type(labels[0]) is int and set(map(type, labels)) == {int}
 
 
 def _label_each_row(grouping: Grouping) -> list[Label]:

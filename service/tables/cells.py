@@ -1,11 +1,10 @@
 """Reads a column's cells as numbers, flags or labels. A missing cell becomes null."""
 
-from typing import Literal, NoReturn
+from typing import NoReturn
 
 import polars as pl
 
 from service.errors import MOST_FAULTS_LISTED, Fault, InvalidRequest
-from service.tables.grid import HEAD_ROWS
 from service.tables.spelling import (
     MINUS_SIGN,
     MISSING_LABELS,
@@ -13,13 +12,13 @@ from service.tables.spelling import (
     SPACING,
     WITH_COMMA,
     WITH_POINT,
+    Mark,
+    evident_marks,
     is_mostly_numbers,
 )
-from service.tables.table import Layout, Table, quoted
+from service.tables.table import HEAD_ROWS, Layout, Table, quoted
 
-Mark = Literal["point", "comma"]
-
-FLAGS = {"true": 1.0, "t": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "f": 0.0, "no": 0.0, "n": 0.0}
+FLAGS = {word: word[0] in "ty" for word in ("true", "t", "yes", "y", "false", "f", "no", "n")}
 PATTERNS: dict[Mark, str] = {"point": WITH_POINT, "comma": WITH_COMMA}
 FEWEST_ADDENDS = 5
 
@@ -54,9 +53,11 @@ def read_tokens(table: Table, index: int, pointer: str) -> pl.Series:
 def read_numbers(
     table: Table, index: int, pointer: str, layout: Layout, flags: bool = False
 ) -> pl.Series:
-    """With `flags`, true and yes count as 1, and false and no as 0."""
+    """With `flags`, a column of true and false, or of yes and no, is read as booleans."""
     cells = table.column(index)
-    if cells.dtype.is_numeric() or cells.dtype == pl.Null or (flags and cells.dtype == pl.Boolean):
+    if flags and cells.dtype == pl.Boolean:
+        return cells
+    if cells.dtype.is_numeric() or cells.dtype == pl.Null:
         return cells.cast(pl.Float64).fill_nan(None)
     if cells.dtype != pl.String:
         _refuse_type(table, index, pointer, "numbers")
@@ -68,7 +69,7 @@ def read_numbers(
         lowered = cells.str.strip_chars().str.to_lowercase()
         cells = lowered.replace(MISSING_NUMBERS, None)
         if flags and cells.drop_nulls().is_in(list(FLAGS)).all():
-            return cells.replace_strict(FLAGS, default=None, return_dtype=pl.Float64)
+            return cells.replace_strict(FLAGS, default=None, return_dtype=pl.Boolean)
     mark = layout.decimal or _find_decimal_mark(table, index, cells, pointer)
     if not is_plain or mark == "comma":
         numbers = _convert(table, index, cells, mark, pointer)
@@ -97,23 +98,21 @@ def _convert(table: Table, index: int, cells: pl.Series, mark: Mark, pointer: st
 
 def _find_decimal_mark(table: Table, index: int, cells: pl.Series, pointer: str) -> Mark:
     """From a cell that can be read in one way only: in this column, or else in another."""
-    if evident := _evident_marks(cells.head(HEAD_ROWS)):
+    if evident := evident_marks(cells.head(HEAD_ROWS)):
         return evident[0]
     marked = cells.str.contains("[.,]")
     if not marked.any():
         return "point"
-    if evident := _evident_marks(cells.filter(marked)):
+    if evident := evident_marks(cells.filter(marked)):
         return evident[0]
     # Every mark is now followed by exactly three digits, as in 1,234 or 1.234.
     doubtful = cells.str.contains(WITH_POINT) & marked
     has_commas = cells.filter(doubtful).str.contains(",", literal=True).any()
-    head = table.head(HEAD_ROWS)
-    neighbours = [i for i in range(len(table.names)) if not table.typed and is_numeric(head, i)]
-    elsewhere = {mark for other in neighbours for mark in _evident_marks(head.column(other))}
+    elsewhere = table.decimal_marks
     if not doubtful.any() or (not has_commas and table.separator is None):
         return "point"
     if len(elsewhere) == 1:
-        return elsewhere.pop()
+        return elsewhere[0]
     if table.separator != ";" and not elsewhere:
         # A bare 950 beside 1,200 or 1.200 speaks for thousands.
         has_wholes = cells.str.contains(r"^-?\d\d\d?$").any()
@@ -127,13 +126,6 @@ def _find_decimal_mark(table: Table, index: int, cells: pl.Series, pointer: str)
         f"{table.place(doubtful.arg_true()[0], index)}, can be read in two ways: its {mark} marks "
         "either decimals or thousands. Name the decimal mark with decimal=point or decimal=comma.",
     )
-
-
-def _evident_marks(cells: pl.Series) -> list[Mark]:
-    """The marks that some cells need, the one that more of them need first."""
-    point, comma = cells.str.contains(WITH_POINT), cells.str.contains(WITH_COMMA)
-    needed: dict[Mark, float] = {"point": (point & ~comma).sum(), "comma": (comma & ~point).sum()}
-    return sorted(filter(needed.get, needed), key=lambda mark: -needed[mark])
 
 
 def _refuse_type(table: Table, index: int, pointer: str, expected: str) -> NoReturn:

@@ -11,10 +11,10 @@ import charset_normalizer
 import polars as pl
 
 from service.errors import InvalidRequest
-from service.tables.grid import HEAD_ROWS, Grid, overflow
+from service.tables.grid import Grid, overflow
 from service.tables.limits import check_shape
 from service.tables.spelling import is_number
-from service.tables.table import Layout
+from service.tables.table import HEAD_ROWS, Layout
 
 NO_SEPARATOR = "\x1f"
 # In order of preference: a comma also turns up inside numbers and names.

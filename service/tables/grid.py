@@ -4,15 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import polars as pl
 
 from service.errors import InvalidRequest
 from service.tables.spelling import is_missing, is_mostly_numbers, is_number, is_value
-from service.tables.table import Layout, Table, fold, positional_name, quoted
+from service.tables.table import HEAD_ROWS, Layout, Table, fold, positional_name, quoted
 
-HEAD_ROWS = 100
 ROW = "row"
 
 _YEAR = re.compile(r"(19|20)\d\d")
@@ -103,7 +103,9 @@ def _find_top(lines: list[Line], layout: Layout, wanted: Collection[str]) -> tup
     first_data = next(
         (index for index in range(start, len(lines)) if _is_data(lines[index], numeric)), len(lines)
     )
-    named = [line for line in lines[: first_data + 1] if _names(line, wanted)]
+    after_gaps = [line for above, line in pairwise(lines) if line.number > above.number + 1]
+    openers = lines[: first_data + 1] + [line for line in after_gaps if not _is_data(line, numeric)]
+    named = [line for line in openers if _names(line, wanted)]
     if named:
         return max(named, key=lambda line: (_names(line, wanted), line.extent)), True
     if not numeric:
@@ -190,9 +192,9 @@ def _find_totals(body: pl.DataFrame, labels: dict[str, str], layout: Layout) -> 
     if layout.totals == "keep":
         return []
     rows: set[int] = set()
+    last = body.tail(HEAD_ROWS).reverse()
     for column, name in labels.items():
         distinct = body[column].unique()
-        last = body.tail(HEAD_ROWS).reverse()
         closing = last[column].str.contains(_SUMMARY) | last[column].str.contains(_TOTAL)
         closing = (closing & last[column].is_unique()).fill_null(False).cum_min()
         anywhere = body[column].is_in(distinct.filter(distinct.str.contains(_TOTAL)).to_list())

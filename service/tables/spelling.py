@@ -1,6 +1,11 @@
 """How people write numbers and gaps in a cell. The patterns suit both Python and Polars."""
 
 import re
+from typing import Literal
+
+import polars as pl
+
+Mark = Literal["point", "comma"]
 
 # A label such as "None" or "null" may be meant, so labels have fewer ways to be missing.
 MISSING_LABELS = ("", "NA")
@@ -45,3 +50,13 @@ def is_mostly_numbers(cells: list[str]) -> bool:
     filled = [cell for cell in cells if not is_missing(cell)]
     numbers = [cell for cell in filled if is_number(cell) or _WITH_UNIT.fullmatch(cell)]
     return 2 * len(numbers) >= len(filled) > 0
+
+
+def evident_marks(cells: pl.Series) -> list[Mark]:
+    """The marks that some cells need, the one that more of them need first."""
+    point, comma = cells.str.contains(WITH_POINT), cells.str.contains(WITH_COMMA)
+    needed: dict[Mark, int] = {
+        "point": int((point & ~comma).sum()),
+        "comma": int((comma & ~point).sum()),
+    }
+    return sorted(filter(needed.get, needed), key=lambda mark: -needed[mark])

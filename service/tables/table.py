@@ -5,6 +5,8 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
 from typing import Literal
 from zipfile import BadZipFile
 
@@ -15,7 +17,9 @@ from numpy.typing import NDArray
 
 from service.errors import InvalidRequest
 from service.tables.limits import check_unpacked
+from service.tables.spelling import Mark, evident_marks, is_mostly_numbers
 
+HEAD_ROWS = 100  # what the layout is judged by
 MOST_NAMES_LISTED = 30
 LONGEST_NAME_SHOWN = 60
 
@@ -26,7 +30,7 @@ class Layout:
 
     sheet: str | None = None
     separator: Literal["comma", "semicolon", "tab", "pipe", "space", "none"] | None = None
-    decimal: Literal["point", "comma"] | None = None
+    decimal: Mark | None = None
     header_row: int | None = None
     skip_rows: list[int] = field(default_factory=list)
     totals: Literal["skip", "keep"] | None = None
@@ -59,6 +63,14 @@ class Table:
 
     def head(self, length: int) -> "Table":
         return replace(self, cells=self.cells.head(length), rows=self.rows[:length])
+
+    @cached_property
+    def decimal_marks(self) -> list[Mark]:
+        """Those that the first cells of the numeric columns give evidence of."""
+        head = [] if self.typed else self.cells.head(HEAD_ROWS).collect().get_columns()
+        columns = [column.drop_nulls().to_list() for column in head]
+        numbers = list(chain(*filter(is_mostly_numbers, columns)))
+        return evident_marks(pl.Series(numbers, dtype=pl.String))
 
     def matches(self, name: str) -> list[int]:
         """The columns of this name: as spelt, or else in any letter case."""

@@ -58,7 +58,7 @@ def ragged(name, random):
         return labels, {"data": random.negative_binomial(1, 0.25, count)}
     if "mixture" in name:
         return labels, {"data": random.normal(random.choice([10, 20], count))}
-    return labels, {"data": random.beta(2, 6, count)}
+    return labels, {"data": random.beta(1.5, 30, count)}
 
 
 @pytest.mark.parametrize("censored", [False, True])

@@ -78,6 +78,7 @@ def test_encodings(encoding, name):
         ("1\n2\n3\n", "data=1", [1, 2, 3]),
         ("1,\n2,3\n4,5\n", "data=1", [1, 2, 4]),
         ("Exported,2024\nSite,7\nid,Body  Mass \n1,20\n3,40\n", "data=body mass", [20, 40]),
+        ("Year,2024\n\nname,x\na,1\nb,2\n", "data=x", [1, 2]),
         ("land,2019,2020\na,1,2\nb,3,4\n", "data=2020", [2, 4]),
         ("x,X\n1,2\n3,4\n", "data=X", [2, 4]),
         ('"a,b",c\n1,2\n3,4\n', "data=a,b", [1, 3]),
