@@ -19,6 +19,8 @@ _LEAST_CURVATURE = 1e-4
 # A step this far from the start has left any range in which a maximum could matter.
 _FARTHEST = 300.0
 _FARTHEST_IN_SEARCH = 8.0
+# Wider differences can make a peak of any sharp bend.
+_FINE_SPACING = 1e-3
 
 
 @dataclass(eq=False)
@@ -139,9 +141,9 @@ def _verified(
     bases: Array,
     spacing: float,
 ) -> Peak:
-    """The peak, once weak curvature has been confirmed at a wider spacing.
+    """The peak, once a doubtful curvature has been confirmed on both sides at a wider spacing.
 
-    Differences across a level ridge that bends show a false curvature, which grows with the spacing.
+    Differences across a ridge that bends show a false curvature and slope, which grow with it.
     """
     d = ends.shape[1]
     reach = 4 * spacing * np.sqrt(objective.size(values))
@@ -151,9 +153,11 @@ def _verified(
     theta = chart.near(ends, np.nan_to_num(probes * shrink), stencil(d, 1).offsets[:, : 1 + 2 * d])
     distance = reach * shrink[:, 0].T  # in standard errors
     axes = (theta[:, 1 : 1 + d] - theta[:, 1 + d :]) / (2 * distance)
-    weak = (statuses == 0) & (lengths.max(axis=(1, 2)) > 20 * spacing)
-    if some(weak):
+    longest, shortest = lengths.max(axis=(1, 2)), lengths.min(axis=(1, 2))
+    doubtful = (longest > np.minimum(20 * spacing, 30 * shortest)) | (spacing > _FINE_SPACING)
+    doubtful &= statuses == 0
+    if some(doubtful):
         heights = objective.function()(theta)
-        ratio = (2 * heights[0] - heights[1 : 1 + d] - heights[1 + d :]) / distance**2
-        statuses[weak & ~(np.abs(ratio - 1) < 0.5).all(axis=0)] = Status.RUNS_OFF
+        ratios = 2 * (heights[0] - heights[1:]).reshape(2, d, -1) / distance**2
+        statuses[doubtful & ~(np.abs(ratios - 1) < 0.5).all(axis=(0, 1))] = Status.RUNS_OFF
     return Peak(theta[:, 0].copy(), statuses, values, axes)

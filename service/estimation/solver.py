@@ -8,13 +8,12 @@ from service.estimation.chart import Chart, search_domain
 from service.estimation.likelihood import Likelihood
 from service.estimation.newton import Function, Objective, climb
 from service.estimation.outcome import Peak, Status
+from service.estimation.rough import RoughSearch
 from service.families.arrays import Array, Theta, some
 
 # The spacing of the differences in each attempt. The wide one is for likelihoods with few digits.
 _SPACINGS = (1e-4, 1e-4, 4e-3)
 _SCAN = np.concatenate([[0], *(side * 2 ** np.arange(-2, 8.1, 0.5) for side in (1, -1))])
-_ROUGH_GRID = np.sinh(np.linspace(-3.5, 3.5, 15))
-_ROUGH_ROUNDS = 70
 
 # A term added to ln L, given theta and which columns of the original batch it is for.
 Addition = Callable[[Theta, Array], Array]
@@ -66,7 +65,11 @@ class Solver:
                 return peak
             part, reached = objective.take(again), peak.theta[:, again]
             reached = self._scan(part, self._inside(reached, part, rows), rows)
-            peak.put(again, climb(part, Chart.around(self.family, reached, rows), spacing))
+            further = climb(part, Chart.around(self.family, reached, rows), spacing)
+            if self.family.unbounded:  # a climb that goes on gaining is on its way to infinity
+                gaining = further.value - peak.value[again] > 1e-3
+                further.status[gaining & (further.status == Status.NOT_CONVERGED)] = Status.RUNS_OFF
+            peak.put(again, further)
         # A climb that is stuck far out is chasing a bound that no parameters attain.
         stuck = (peak.status == Status.NOT_CONVERGED) & (peak.value > -np.inf)
         peak.status[stuck & (self._travel(origin, peak.theta, rows) > 4)] = Status.RUNS_OFF
@@ -124,57 +127,13 @@ class Solver:
         return peak
 
     def _search(self, objective: Objective, start: Theta, row: int, rows: Sequence[int]) -> Peak:
-        """Narrows in on a rough parameter without derivatives, maximising the others throughout."""
         others = [other for other in rows if other != row]
-        count, owners = start.shape[1], self.owners[objective.columns]
-        low, high = self.family.bracket(
-            row, self.likelihood.lowest[owners], self.likelihood.highest[owners]
-        )
 
-        def profile(values: Array, origin: Theta, columns: Array, far: bool = False) -> Peak:
-            origins = np.tile(origin, len(values))
-            origins[row] = values.ravel()
-            return self._maximise(
-                objective.take(np.tile(columns, len(values))), origins, others, far
-            )
+        def inner(part: Objective, origin: Theta, far: bool) -> Peak:
+            return self._maximise(part, origin, others, far)
 
-        columns = np.arange(count)
-        steps = np.broadcast_to(_ROUGH_GRID[:, None], (1, len(_ROUGH_GRID), count))
-        origin = start.copy()
-        origin[row] = np.clip(start[row], low, high)
-        grid = np.clip(Chart.around(self.family, origin, [row]).at(steps)[row], low, high)
-        peaks = profile(grid, origin, columns, far=True)
-        heights = peaks.value.reshape(grid.shape)
-        best = Peak.unmeasured(start.copy(), np.zeros(count, np.int8), np.empty(count), len(rows))
-        best.put(columns, peaks.take(heights.argmax(axis=0) * count + columns))
-        centre = best.theta[row]
-        left = np.where(grid < centre, grid, grid[0]).max(axis=0)
-        right = np.where(grid > centre, grid, grid[-1]).min(axis=0)
-        far_ends = np.where([grid[0] > low, grid[-1] < high], heights[[0, -1]], -np.inf)
-
-        # From an end of the bracket, a first short step shows whether the maximum is that end.
-        at_end = (centre == low) | (centre == high)
-        share = np.where(at_end, 1e-7, 0.5)
-        for _ in range(_ROUGH_ROUNDS):
-            centre, height = best.theta[row, columns], best.value[columns]
-            trials = centre + share * (np.array([left, right]) - centre)
-            peaks = profile(trials, best.theta[:, columns], columns)
-            gains = np.where(trials == centre, 0, peaks.value.reshape(2, -1) - height)
-            side, noise = gains.argmax(axis=0), 2e-15 * objective.size(best.value)[columns]
-            better = gains.max(axis=0) > noise
-            moved = np.flatnonzero(better)
-            best.put(columns[moved], peaks.take(side[moved] * len(columns) + moved))
-            left = np.where(better, np.where(side == 1, centre, left), trials[0])
-            right = np.where(better, np.where(side == 0, centre, right), trials[1])
-            going = better | ((share == 0.5) & (np.abs(gains).max(axis=0) > 1e3 * noise))
-            columns, left, right = columns[going], left[going], right[going]
-            share = np.full(len(columns), 0.5)
-            if not columns.size:
-                break
-        level = far_ends.max(axis=0) - best.value > -1e-10 * objective.size(best.value)
-        best.status[level] = Status.RUNS_OFF
-        best.axes[row] = np.nan
-        return best
+        search = RoughSearch(objective, inner, start, row, len(rows))
+        return search.maximise(self.likelihood, self.owners[objective.columns])
 
 
 def best_of(likelihood: Likelihood, peaks: Peak) -> Peak:
