@@ -61,4 +61,4 @@ def _rejected(features: Sequence[Feature], index: int, chosen: Array) -> Mask:
             surprise -= np.fmin(np.log(tails), 0)
             counted += ~np.isnan(tails)
     limits = np.append(np.inf, gammainccinv(np.arange(1, len(features) + 1), ATYPICAL_LEVEL))
-    return np.asarray(surprise > limits[counted])
+    return surprise > limits[counted]

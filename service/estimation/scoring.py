@@ -59,7 +59,7 @@ class Scorer(NamedTuple):
 
 def two_sided(at_most: Array, at_least: Array) -> Array:
     """Twice the smaller tail. Both include the value itself, so the test holds for counts too."""
-    return np.asarray(np.minimum(2 * np.minimum(at_most, at_least), 1))
+    return np.minimum(2 * np.minimum(at_most, at_least), 1)
 
 
 def score_sample(family: Univariate, theta: Theta, sample: Sample, at: Array) -> Scores:
@@ -75,7 +75,7 @@ def score_sample(family: Univariate, theta: Theta, sample: Sample, at: Array) ->
 
     def log_chance(low: Array | float, high: Array | float) -> Array:
         joint = scorer.log_within(np.maximum(low, below), np.minimum(high, above))
-        return np.asarray(np.minimum(joint - log_window, 0))
+        return np.minimum(joint - log_window, 0)
 
     exact = x == upper
     recordable = (x > below if family.discrete else x >= below) & (x <= above)

@@ -45,7 +45,7 @@ class Training(NamedTuple):
 
     def _batches(self, count: int) -> Iterable[tuple[Rows, Values]]:
         if isinstance(self.column, Sample):
-            return batches(self.column, self.classes, np.flatnonzero(_complete(self.column)))
+            return batches(self.column, self.classes, _complete(self.column))
         # Each class holds every label, with its count as the weight, so the vocabulary is shared.
         labels, codes, rows = self.column
         shape = count, len(labels)
@@ -58,4 +58,4 @@ class Training(NamedTuple):
 
 def _complete(sample: Sample) -> Mask:
     x = sample.x[0]
-    return np.asarray(~np.isnan(x).reshape(len(x), -1).any(axis=1))
+    return ~np.isnan(x).reshape(len(x), -1).any(axis=1)

@@ -61,7 +61,7 @@ class Categorical(Family):
 
     def log_likelihood(self, values: Values, theta: Theta) -> Array:
         counts = np.expand_dims(self.counts(values), tuple(range(1, theta.ndim - 1)))
-        return np.asarray(xlogy(counts, theta).sum(axis=0))
+        return xlogy(counts, theta).sum(axis=0)
 
     def counts(self, values: Values) -> Array:
         """The weight of each label in each sample, of shape (labels, batch)."""
@@ -77,7 +77,7 @@ class Categorical(Family):
     def standard_errors(self, values: Values, theta: Theta) -> Theta:
         if self.fixed:
             return np.zeros_like(theta)
-        return np.asarray(np.sqrt(theta * (1 - theta) / self.counts(values).sum(axis=0)))
+        return np.sqrt(theta * (1 - theta) / self.counts(values).sum(axis=0))
 
     def unbiased(self, values: Values, theta: Theta) -> Unbiased:
         return labelled(theta, Method.EXACT)
@@ -132,7 +132,7 @@ class Categorical(Family):
 
 
 def _shares(counts: Array) -> Array:
-    return np.asarray(counts / counts.sum(axis=0))
+    return counts / counts.sum(axis=0)
 
 
 def _beta_quantile(alpha: Array, beta: Array, probability: float) -> Array:

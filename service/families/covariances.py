@@ -62,7 +62,7 @@ def has_full_rank(
     sd, correlation = standardise(covariance)
     finite, correlation = _finite(correlation - diagonal_matrix((noise / sd) ** 2))
     eigenvalues = np.linalg.eigvalsh(correlation)
-    return np.asarray(finite & (eigenvalues[..., 0] * condition > np.abs(eigenvalues[..., -1])))
+    return finite & (eigenvalues[..., 0] * condition > np.abs(eigenvalues[..., -1]))
 
 
 class Factors(NamedTuple):
@@ -83,33 +83,33 @@ class Factors(NamedTuple):
     def whitening(self) -> Array:
         """W with W Σ Wᵀ = I."""
         scales = np.sqrt(self.eigenvalues)[..., :, None] * self.sd[..., None, :]
-        return np.asarray(self.eigenvectors.mT / scales)
+        return self.eigenvectors.mT / scales
 
     @property
     def root(self) -> Array:
         """A with A Aᵀ = Σ."""
         scales = self.sd[..., :, None] * np.sqrt(self.eigenvalues)[..., None, :]
-        return np.asarray(self.eigenvectors * scales)
+        return self.eigenvectors * scales
 
     def log_density(self, squared_distance: Array) -> Array:
         """The normal log-density at a squared Mahalanobis distance."""
         constant = (LOG_2PI + 2 * np.log(self.sd) + np.log(self.eigenvalues)).sum(axis=-1)
-        return np.asarray(-0.5 * (squared_distance + constant))
+        return -0.5 * (squared_distance + constant)
 
     def squared_distance(self, deviations: Array) -> Array:
         z = transform(self.whitening, deviations)
-        return np.asarray(np.einsum("...i,...i->...", z, z))
+        return np.einsum("...i,...i->...", z, z)
 
 
 def transform(matrix: Array, vectors: Array) -> Array:
     """matrix × vector, broadcast; as one matrix product where the vectors share their matrix."""
     if matrix.ndim == 2 or matrix.shape[-3] == 1:
         shared = matrix if matrix.ndim == 2 else matrix[..., 0, :, :]
-        return np.asarray(vectors @ shared.mT)
-    return np.asarray(np.einsum("...ij,...j->...i", matrix, vectors))
+        return vectors @ shared.mT
+    return np.einsum("...ij,...j->...i", matrix, vectors)
 
 
 def _finite(matrices: Array) -> tuple[Array, Array]:
     """Which are finite, and the matrices with I for the others, which would fail a whole batch."""
-    finite = np.asarray(np.isfinite(matrices).all(axis=(-2, -1)))
+    finite = np.isfinite(matrices).all(axis=(-2, -1))
     return finite, np.where(finite[..., None, None], matrices, np.eye(matrices.shape[-1]))

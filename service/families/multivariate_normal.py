@@ -65,7 +65,7 @@ class MultivariateNormal(Family):
     def draw(self, random: np.random.Generator, theta: Theta, shape: tuple[int, ...]) -> Array:
         mean, covariance = self.split(theta)
         z = random.standard_normal((*shape, self.dimension))
-        return np.asarray(mean + transform(Factors.of(covariance).root, z))
+        return mean + transform(Factors.of(covariance).root, z)
 
     def moments(self, theta: Theta) -> dict[str, Any]:
         d = self.dimension
@@ -211,7 +211,7 @@ class MultivariateNormal(Family):
         else:
             pivot = by_distinct(stdtrit, freedom, tails(confidence))
             spread = variances(products) / freedom[:, None]
-        return np.asarray(mean + pivot[..., None] * np.sqrt(spread / n[:, None]))
+        return mean + pivot[..., None] * np.sqrt(spread / n[:, None])
 
     def _intervals(self, means: Array, covariances: Array) -> Array:
         ends = zip(means, covariances, strict=True)
@@ -228,4 +228,4 @@ def _positive(x: Array) -> Array:
 
 def _rounding(mean: Array) -> Array:
     """How far storing a value near the mean as a float can have moved it."""
-    return np.asarray(np.spacing(np.abs(mean)) / 2)
+    return np.spacing(np.abs(mean)) / 2

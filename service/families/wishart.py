@@ -34,7 +34,7 @@ def confidence_intervals(products: Array, freedom: Array, confidence: float) -> 
 
     def reach(r: Array) -> Array:
         a, b = (1 + r) / 2, (1 - r) / 2
-        return np.asarray(np.sqrt((g * a) ** 2 + (h * b) ** 2 + cross * a * b))
+        return np.sqrt(np.maximum((g * a) ** 2 + (h * b) ** 2 + cross * a * b, 0))
 
     ends = np.array([r - reach(r), r + reach(-r)])
     return np.where(np.eye(r.shape[-1], dtype=bool), factors, ends) * outer(sd)
@@ -74,7 +74,7 @@ def _quantile(r: Array, freedom: Array, probability: float) -> Array:
     z, t = (np.broadcast_to(nodes, (*r.shape, len(levels))) for nodes in (z, t))
 
     def over_z(q: Array, r: Array, s: Array, f: Array, z: Array) -> Array:
-        return np.asarray(stdtr(f + 1, (q * z - r) / s))
+        return stdtr(f + 1, (q * z - r) / s)
 
     def over_t(q: Array, r: Array, s: Array, f: Array, t: Array) -> Array:
         bound = np.maximum((r + s * t) / q, 0)

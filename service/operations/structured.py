@@ -101,7 +101,7 @@ def missing(data: Any) -> Mask:
     """Which items of a column are null. A row counts when all its cells are."""
     if isinstance(data, list):
         return np.array([item is None for item in data])
-    return np.asarray(np.isnan(data).reshape(len(data), -1).all(axis=1))
+    return np.isnan(data).reshape(len(data), -1).all(axis=1)
 
 
 def _single_labels(family: Family, data: Any) -> Coded:
