@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, ndtri, xlog1py, xlogy
+from scipy.special import betaincinv, xlog1py, xlogy
 
-from service.families.arrays import Array, Theta
+from service.families.arrays import Array, Theta, some
 from service.families.domains import POSITIVE, Fraction
 from service.families.family import Method, Unbiased, labelled
 from service.families.incomplete import HUGE_BETA, log_incomplete_beta
@@ -17,6 +17,8 @@ from service.families.univariate import Univariate
 from service.families.values import Values
 
 _INSIDE = np.nextafter(0, 1), np.nextafter(1, 0)
+# Beyond this sum SciPy's inverse can be far off, as at (1000, 1e9), so its answer is checked.
+_INVERSE_TRUSTED = 1e4
 _ITERATIONS = 60
 # Newton's method doubles the digits, so the step after this one would be near rounding.
 _LAST_STEP = 1e-6
@@ -47,17 +49,17 @@ class Beta(Univariate):
         return log_incomplete_beta(theta[1], theta[0], 1 - x, x)
 
     def quantile(self, probability: Array, theta: Theta) -> Array:
-        huge = np.minimum(theta[0], theta[1]) > HUGE_BETA
-        if not huge.any():
-            return betaincinv(theta[0], theta[1], probability)
-        # Newton's method from the normal limit.
-        mean, sd = self.mean_and_sd(theta)
-        ordinary = betaincinv(np.where(huge, np.nan, theta[0]), theta[1], probability)
-        x = np.where(huge, np.clip(mean + sd * ndtri(probability), 0, 1), ordinary)
-        for _ in range(3):
-            log_cdf = self.log_cdf(x, theta)
-            step = (np.log(probability) - log_cdf) * np.exp(log_cdf - self.log_density(x, theta))
-            x = np.where(huge & np.isfinite(step), x + step, x)
+        alpha, beta = theta
+        if not some(alpha + beta > _INVERSE_TRUSTED):
+            x: Array = betaincinv(alpha, beta, probability)
+            return x
+        huge = np.minimum(alpha, beta) > HUGE_BETA
+        x = np.asarray(betaincinv(np.where(huge, np.nan, alpha), beta, probability))
+        miss = np.abs(np.exp(self.log_cdf(x, theta)) - probability)
+        wrong = ~(miss <= 1e-7 * np.minimum(probability, 1 - probability) + 1e-15)
+        if some(wrong):
+            p, *rows = (np.broadcast_to(a, x.shape)[wrong] for a in (probability, alpha, beta))
+            x[wrong] = super().quantile(p, np.array(rows))
         return x
 
     def mean_and_sd(self, theta: Theta) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from scipy.special import gammainccinv, gammaincinv, gammaln
 
-from service.families.arrays import Array, Theta, stack
+from service.families.arrays import Array, Theta, some, stack
 from service.families.domains import POSITIVE
 from service.families.family import Belief, Method, Posterior, Unbiased, labelled
 from service.families.incomplete import HUGE_SHAPE, log_lower_gamma, log_upper_gamma
@@ -94,21 +94,21 @@ class GammaBase(Univariate):
         # The shape and the mean, shape / rate, are orthogonal.
         shape, rate = theta
         axes = np.zeros((2, *theta.shape))
-        axes[:, 0] = theta / np.sqrt(values.n * trigamma_gap(shape))
+        axes[:, 0] = theta / np.sqrt(values.n * trigamma_gap(_unboxed(shape)))
         axes[1, 1] = rate / np.sqrt(values.n * shape)
         return axes[:, self.free_rows] if self.fixed else axes
 
     def unbiased(self, values: Values, theta: Theta) -> Unbiased | None:
         if self._rate_name in self.fixed:
             return None
-        shape, method = theta[0], Method.EXACT
+        shape, method = _unboxed(theta[0]), Method.EXACT
         if not self.fixed:
             second, third = trigamma_gap(shape), tetragamma_gap(shape)
-            shape = shape * (1 - (second + third) / (2 * values.n * second * second))
+            shape = shape - shape * (second + third) / (2 * second * second) / values.n
             method = Method.CORRECTED
         # The shape's estimate is independent of the mean, and E[1/mean] = rate / (shape − 1/n).
         rate = (shape - 1 / values.n) / self._statistics(values).mean
-        return labelled(np.array([shape, rate]), method)
+        return labelled(stack(shape, rate), method)
 
     def exact_bias(self, truth: Theta, n: float) -> Theta | None:
         if not self._rate_alone_is_free:
@@ -175,10 +175,15 @@ class GammaBase(Univariate):
         shape, rate = theta
         z = rate * x if self.power > 0 else rate / x
         result = function(shape, z)
-        if np.count_nonzero(z < _UNDERFLOW):
+        if some(z < _UNDERFLOW):
             log_cdf = shape * (np.log(rate) + self.power * np.log(x)) - gammaln(shape + 1)
             return np.where(z < _UNDERFLOW, from_log_cdf(log_cdf), result)
         return result
+
+
+def _unboxed(row: Array) -> Array:
+    """A batch of one as a scalar, whose arithmetic is several times faster."""
+    return row[0] if len(row) == 1 else row
 
 
 def _approximate_shape(gap: Array) -> Array:
@@ -190,7 +195,7 @@ def _shape(gap: Array) -> Array:
     """The one root of ln a − ψ(a) = gap. The left side is nearly linear in 1/a, so Newton's method
     in 1/a reaches rounding error in three steps for every gap.
     """
-    gap = gap.squeeze()[()]  # a single sample is several times faster as a scalar
+    gap = _unboxed(gap)
     shape = _approximate_shape(gap)
     for _ in range(3):
         shape = shape / (1 + shape * (gap - digamma_gap(shape)) / trigamma_gap(shape))

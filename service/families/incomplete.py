@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import betainc, betaincc, gammainc, gammaincc, ndtr
 
-from service.families.arrays import Array, Mask
+from service.families.arrays import Array, Mask, some
 from service.families.logs import log_complement
 from service.families.stirling import beta_deviance, log_beta_kernel, log_gamma_kernel
 
@@ -40,7 +40,7 @@ def log_incomplete_beta(a: Array | float, b: Array | float, x: Array, y: Array) 
     tail, is_upper = _smaller_tail(
         betainc, _upper_beta, *arguments[:2], np.where(huge, 0, arguments[2])
     )
-    if np.count_nonzero(huge):
+    if some(huge):
         z = _normal_score(*arguments)
         tail, is_upper = np.where(huge, ndtr(-np.abs(z)), tail), np.where(huge, z > 0, is_upper)
     log_tail = _replaced(np.log(tail), tail < _UNDERFLOW, _far_beta_tail, *arguments)
@@ -66,7 +66,7 @@ def _replaced(
     result: Array, where: Mask, function: Callable[..., Array], *arguments: Array | float
 ) -> Array:
     """The result, with `function` evaluated only at the places where it takes over."""
-    if np.count_nonzero(where):
+    if some(where):
         result = np.asarray(result)
         result[where] = function(*(np.broadcast_to(a, result.shape)[where] for a in arguments))
     return result

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import erfcx, ndtri, stdtrit
 
-from service.families.arrays import Array, Theta, by_distinct, stack
+from service.families.arrays import Array, Theta, by_distinct, some, stack
 from service.families.domains import POSITIVE, POSITIVE_OR_INFINITE
 from service.families.family import Method, Unbiased, labelled
 from service.families.logs import LOG_2PI, log_complement
@@ -171,7 +171,7 @@ def _log_smaller_tail(x: Array, theta: Theta) -> tuple[Array, Array]:
     sign = np.where(is_upper, 1, -1)
     ratios = _mills(sign * z) - sign * _mills(z + 2 * h)
     cancels = h < 0.01 * np.maximum(z, 1)
-    if np.count_nonzero(cancels):
+    if some(cancels):
         slopes = (
             w * _mills_descent(z + h * (1 + t)) for t, w in zip(_NODES, _WEIGHTS, strict=True)
         )

@@ -1,14 +1,14 @@
 """The lognormal distribution: the normal, applied to ln x."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
-from service.families.arrays import Array, Theta
+from service.families.arrays import Array, Theta, some
 from service.families.domains import POSITIVE, REAL
 from service.families.family import Belief, Posterior, Unbiased
+from service.families.lazy import lazy
 from service.families.normal import Normal
 from service.families.parameter import About, Parameter
 from service.families.summaries import remembered
@@ -31,7 +31,7 @@ class Lognormal(Univariate):
     support = POSITIVE
     solves_fixed = True
 
-    @cached_property
+    @lazy
     def _normal(self) -> Normal:
         return Normal(_renamed(self.fixed))
 
@@ -104,6 +104,6 @@ def _renamed(by_parameter: Mapping[str, _Entry]) -> dict[str, _Entry]:
 def _logs(values: Values) -> Values:
     logs = values.like(np.log(values.x))
     # Rounding ln x blurs the differences between close values, which their ratios keep.
-    if np.count_nonzero(logs.variance < 1e-8 * logs.mean * logs.mean):
+    if some(logs.variance < 1e-8 * logs.mean * logs.mean):
         logs.variance = values.logs.variance
     return logs

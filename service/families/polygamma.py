@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import digamma, zeta
 
-from service.families.arrays import Array
+from service.families.arrays import Array, some
 from service.families.stirling import BERNOULLI, SERIES_FROM, polynomial
 
 _DIGAMMA = tuple(b / (2 * k) for k, b in enumerate(BERNOULLI, 1))
@@ -23,7 +23,7 @@ def digamma_gap(a: Array) -> Array:
     """ln a − ψ(a), which falls from 1/a near 0 to 1/(2a) at ∞."""
     plain = np.log(a) - digamma(a)
     large = a > SERIES_FROM
-    if not np.count_nonzero(large):
+    if not some(large):
         return plain
     inverse = 1 / a
     series = inverse * (0.5 + inverse * polynomial(inverse * inverse, _DIGAMMA))
@@ -42,7 +42,7 @@ def tetragamma_gap(a: Array) -> Array:
 
 def _zeta_gap(power: int, a: Array) -> Array:
     """aᵖ ζ(p, a) − a / (p − 1), to 13 digits."""
-    if a.size <= _FEW and not np.count_nonzero(a > 200):
+    if a.size <= _FEW and not some(a > 200):
         return 1 + a**power * zeta(power, a + 1) - a / (power - 1)
     # Stirling's series at a + SERIES_FROM, brought back to a by a recurrence of positive terms.
     at = a + SERIES_FROM

@@ -7,14 +7,17 @@ ten in its arguments, and has none left at 1e14.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import gammaln, xlogy
+from scipy.special import betaln, gammaln, xlogy
 
-from service.families.arrays import Array
+from service.families.arrays import Array, every, some
 from service.families.logs import LOG_2PI, log_ratio
 
 # B₂, B₄, …, which bring Stirling's series to rounding error from SERIES_FROM on.
 BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
 SERIES_FROM = 10
+# Up to here the plain sums are good to 3e-14, and several times cheaper.
+_PLAIN_BELOW = 40
+_LARGEST = np.finfo(float).max
 _REMAINDER = tuple(b / (2 * k * (2 * k - 1)) for k, b in enumerate(BERNOULLI, 1))
 _ATANH = tuple(2 / odd for odd in range(3, 15, 2))
 
@@ -58,7 +61,7 @@ def deviance(x: Array | float, mean: Array | float, excess: Array | None = None)
     excess = mean - x if excess is None else excess
     plain = x * log_ratio(x, mean) + excess
     # Its error is a rounding of the excess, which matters only for a large x.
-    if np.count_nonzero(x > 1e4):
+    if some(x > 1e4):
         plain = np.where(np.abs(excess) < x / 10, -x * log1p_minus(excess / x), plain)
     if np.isfinite(plain).all():
         return plain
@@ -73,6 +76,8 @@ def log_peak(a: Array | float) -> Array:
 
 def log_gamma_kernel(a: Array | float, x: Array | float) -> Array:
     """ln(xᵃ e⁻ˣ / Γ(a)). Less ln a, it is the Poisson probability of a > 0 at the mean x."""
+    if every(np.less(a, _PLAIN_BELOW)):
+        return a * np.log(np.minimum(x, _LARGEST)) - x - gammaln(a)
     return log_peak(a) - deviance(a, x)
 
 
@@ -84,6 +89,8 @@ def beta_deviance(a: Array | float, b: Array | float, x: Array, y: Array) -> Arr
 
 def log_beta_kernel(a: Array | float, b: Array | float, x: Array, y: Array) -> Array:
     """ln(xᵃ yᵇ / B(a, b)) for a, b > 0."""
+    if every(np.less(a + b, _PLAIN_BELOW)):
+        return a * np.log(x) + b * np.log(y) - betaln(a, b)
     return log_peak(a) + log_peak(b) - log_peak(a + b) - beta_deviance(a, b, x, y)
 
 

@@ -6,7 +6,7 @@ from typing import ParamSpec, TypeVar
 
 import numpy as np
 
-from service.families.arrays import Array, take
+from service.families.arrays import Array, some, take
 from service.families.logs import log_ratio
 from service.families.stirling import log1p_minus
 from service.families.values import Values
@@ -42,7 +42,7 @@ def log_gap(values: Values, unrounded: Values | None = None) -> Array:
     log_mean = np.log(values.mean)
     gap = log_mean - mean_log(values)
     cancelled = gap < 1e-4 * (1 + np.abs(log_mean))
-    if np.count_nonzero(cancelled):
+    if some(cancelled):
         rows = np.flatnonzero(cancelled)
         source, mean = (unrounded or values).take(rows), values.mean[rows, None]
         t = (source.x - source.mean[:, None]) / mean

@@ -175,3 +175,8 @@ def test_priors_are_densities_up_to_a_constant_also_at_the_ends(family, theta, r
 def test_pareto_claims_no_unbiased_estimate_from_less_than_one_observation():
     fit = Fit(Pareto(), Sample(np.array([[1.0, 2.0]]), np.full((1, 2), 0.3)))
     assert (fit.unbiased.methods == Method.NONE).all()
+
+
+def test_beta_quantiles_where_scipy_is_wrong():
+    p, theta = np.array([0.025, 0.975]), np.array([[[1000], [1e9]], [[1e9], [1000]]])
+    assert_allclose(stats.beta.cdf(Beta().quantile(p, theta), *theta), [p, p], rtol=1e-7)
