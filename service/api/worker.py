@@ -11,6 +11,7 @@ import resource
 import signal
 import socket
 import struct
+import sys
 import threading
 
 from service.api.refusals import InternalError
@@ -72,7 +73,7 @@ def _confine(settings: Settings, niceness: int) -> None:
     os.nice(niceness)
     memory = settings.compute_memory_mb * MEBIBYTE
     soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
-    if soft == resource.RLIM_INFINITY or memory < soft:
+    if sys.platform == "linux" and (soft == resource.RLIM_INFINITY or memory < soft):
         resource.setrlimit(resource.RLIMIT_DATA, (memory, hard))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would store observations
     threading.Thread(target=_exit_with_server, daemon=True).start()
