@@ -65,8 +65,8 @@ def first_order_bias(
         products += part.total(curvatures[:, None] * scores)
 
     information = -_along(second, totals).T.reshape(batch, d, d)
-    usable = np.isfinite(information).all(axis=(1, 2))
-    strengths, directions = np.linalg.eigh(np.where(usable[:, None, None], information, 0))
+    usable = np.isfinite(information).all(axis=(1, 2), keepdims=True)
+    strengths, directions = np.linalg.eigh(np.where(usable, information, 0))
     strengths = np.where(strengths > 0, strengths, np.nan)
     inverse = (directions / strengths[:, None]) @ directions.transpose(0, 2, 1)
     skew = products.reshape(d, d * d, batch) + _along(third, totals).reshape(d, d * d, batch) / 2

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from service.estimation.terms import Term
-from service.families.arrays import Array
+from service.families.arrays import Array, quietly
 from service.families.values import Values
 
 # A bin holds this share of the values beyond it, so the tails are kept value by value.
@@ -31,6 +31,7 @@ def is_summarised_closely(term: Term) -> bool:
     return term.upper is None and term.values.sizes is None
 
 
+@quietly
 def summarised(term: Term) -> Term:
     """About a thousand points in place of many.
 

@@ -1,4 +1,4 @@
-"""Every estimate for a batch of samples: by a family's shortcut where it has one, else in general."""
+"""The MLE, the MAP and the unbiased estimate of a batch of samples, with their uncertainty."""
 
 import numpy as np
 
@@ -58,7 +58,7 @@ class Fit(Maximum):
     def unbiased(self) -> Unbiased:
         """Where no honest correction exists, the MLE is carried, with the method NONE."""
         family, estimate = self.family, self.centred_mle
-        shortcut = self.complete and family.unbiased(self.complete, estimate.theta)
+        shortcut = family.unbiased(self.complete, estimate.theta) if self.complete else None
         theta, methods = shortcut if shortcut and self.is_plain else self._corrected(shortcut)
         inside = family.in_range(theta)
         if not (every(inside) and every(methods)) or some(estimate.status):

@@ -1,4 +1,4 @@
-"""The MLE of a batch: by the family's shortcut for the samples that it serves, else by the solver."""
+"""The MLE of a batch: by the family's shortcut where that serves, else by the solver."""
 
 from typing import cast
 
@@ -57,6 +57,10 @@ class Maximum:
         family, solved = self.family, None
         is_general = isinstance(family, Univariate)
         status = mle.existence(self.likelihood) if is_general else np.zeros(self.batch, np.int8)
+        if self.complete and isinstance(family, Univariate):
+            level = family.undetermined(self.complete)
+            if level is not False:
+                status[self.among_complete(level & (status == 0))] = Status.RUNS_OFF
         theta = family.estimate(self.complete) if self.complete else None
         if theta is None:
             theta = np.full((len(family.row_parameters), self.batch), np.nan)

@@ -24,9 +24,9 @@ REASONS = {
     Status.NOT_CONVERGED: "The search ended without a verified maximum. "
     "Fix a parameter, give a prior or try a simpler family.",
     Status.NO_DATA: "No observation has both a positive weight and any information.",
-    Status.ONE_POINT: "One single value agrees with every observation (they are all equal, the only "
-    "failure is the last, or all intervals meet), so the likelihood grows as the spread shrinks to "
-    "nothing. Add data, fix a parameter or give a prior.",
+    Status.ONE_POINT: "One single value agrees with every observation (they are all equal, the "
+    "only failure is the last, or all intervals meet), so the likelihood grows as the spread "
+    "shrinks to nothing. Add data, fix a parameter or give a prior.",
     Status.ONE_SIDED: "Every observation is censored on the same side, so the likelihood keeps "
     "rising as the distribution moves away from them. Add an observed value or give a prior.",
     Status.RUNS_OFF: "The likelihood has no maximum: it keeps rising, or stays level, as the "
@@ -36,7 +36,7 @@ REASONS = {
     "Use fewer components.",
     Status.OUT_OF_RANGE: "The estimate is too large or too small for a floating-point number. "
     "Give the data in another unit.",
-    Status.IMPOSSIBLE: "The fixed parameters make some observation impossible. Free or change them.",
+    Status.IMPOSSIBLE: "The fixed parameters make some observation impossible. Change them.",
 }
 
 

@@ -111,6 +111,11 @@ def _highest_mode(likelihood: Likelihood, priors: list[Prior], mle: Theta) -> Pe
             start[list(held)] = list(held.values())
             peaks.append(maximise(start, list(held)))
     joined = Peak(*(np.concatenate(fields, axis=-1) for fields in zip(*peaks, strict=True)))
+    # A climb that ends against a kink takes a last step that it has not measured.
+    owners = np.arange(len(joined.value)) % batch
+    heights = likelihood.take(owners)(joined.theta)
+    joined.status[heights == np.inf] = Status.RUNS_OFF
+    joined.value[:] = np.fmax(heights + log_prior(priors, joined.theta, owners), -np.inf)
     joined.status[joined.value == -np.inf] = Status.IMPOSSIBLE
     return best_of(likelihood, joined)
 

@@ -4,14 +4,15 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from service.estimation.chart import search_domain
-from service.estimation.contour import Contour, Target
+from service.estimation.contour import trace
 from service.estimation.likelihood import Likelihood
 from service.estimation.options import Options
 from service.estimation.outcome import Peak
+from service.estimation.region import Region, Target
 from service.estimation.terms import Kind
 from service.families.arrays import Array, Theta, by_distinct
 
-_COUNT_ROUNDS = 8
+_COUNT_ROUNDS = 30
 # A summary that misjudges a drop by less moves an end by under a thousandth of a standard error.
 _SUMMARY_ERROR = 1e-3
 
@@ -47,20 +48,17 @@ def parameters(likelihood: Likelihood, peak: Peak, drops: Array) -> Array:
         each = [domain.link(theta[row]) for domain, row in zip(domains, rows, strict=True)]
         return np.choose(columns // (2 * batch), each)
 
-    # The entries of a vector with a joint constraint cannot be held one by one.
+    # Shares that add up to 1 cannot be held one by one.
     tied = {family.row_parameters[row].name for row in rows if row not in family.moving_rows}
     held = [None if family.row_parameters[row].name in tied else row for row in rows]
     target = Target(linked, held, [domain.is_logarithmic for domain in domains])
-    contour = _contour(likelihood, peak, drops, target)
-    ends, theta = (
-        contour.ends.reshape(-1, 2, batch),
-        contour.theta.reshape(len(peak.theta), -1, 2, batch),
-    )
+    ends = _traced(likelihood, peak, drops, target).ends.reshape(-1, 2, batch)
     intervals = np.repeat(peak.theta[:, None], 2, axis=1)
-    for index, (domain, row) in enumerate(zip(domains, rows, strict=True)):
-        upper = domain.upper if held[index] is not None else 1
-        unbounded = np.array([[domain.lower], [upper]])
-        intervals[row] = np.where(np.isinf(ends[index]), unbounded, theta[row, index])
+    for linked_ends, domain, row, is_held in zip(ends, domains, rows, held, strict=True):
+        intervals[row] = np.minimum(domain.unlink(linked_ends), 1 if is_held is None else np.inf)
+    # An end that is the estimate itself must not be rounded past it.
+    np.minimum(intervals[:, 0], peak.theta, out=intervals[:, 0])
+    np.maximum(intervals[:, 1], peak.theta, out=intervals[:, 1])
     return intervals
 
 
@@ -76,7 +74,7 @@ def quantiles(likelihood: Likelihood, peak: Peak, drop: Array, probabilities: Ar
         return support.link(family.quantile(levels[columns], theta))
 
     target = Target(linked, [None] * shape[0], [support.is_logarithmic] * shape[0])
-    ends = support.unlink(_contour(likelihood, peak, drops, target).ends)
+    ends = support.unlink(_traced(likelihood, peak, drops, target).ends)
     return np.clip(ends, support.lower, support.upper).reshape(shape)
 
 
@@ -93,21 +91,21 @@ def _count_quantiles(likelihood: Likelihood, peak: Peak, drops: Array, levels: A
             return family.log_survival(counts[at], theta) - family.log_cdf(counts[at], theta)
 
         target = Target(odds_of_more, [None] * len(drops), [True] * len(drops))
-        reached = family.quantile(levels, Contour(likelihood, peak, drops, target).theta)
+        reached = family.quantile(levels, trace(Region(likelihood, peak, drops, target)).theta)
         wider = np.where(is_upper, reached > ends, reached < ends)
         if not wider.any():
-            break
+            return ends
         ends = np.where(wider, reached, ends)
-    return ends
+    return np.where(wider, np.where(is_upper, family.ceiling, 0), ends)
 
 
-def _contour(likelihood: Likelihood, peak: Peak, drops: Array, target: Target) -> Contour:
-    """The contour, traced on a large sample's summary if the observations themselves bear it out."""
+def _traced(likelihood: Likelihood, peak: Peak, drops: Array, target: Target) -> Region:
+    """The ends, traced on a large sample's summary if the observations themselves bear it out."""
     summary = likelihood.summary
     if summary is not likelihood and likelihood.is_summarised_closely:
-        contour = Contour(summary, peak, drops, target)
-        points = np.hstack([peak.theta, contour.theta])
+        region = trace(Region(summary, peak, drops, target))
+        points = np.hstack([peak.theta, region.theta])
         errors = likelihood(points) - summary(points)
         if (np.abs(errors - errors[0]) < _SUMMARY_ERROR).all():
-            return contour
-    return Contour(likelihood, peak, drops, target)
+            return region
+    return trace(Region(likelihood, peak, drops, target))

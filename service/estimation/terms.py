@@ -46,7 +46,7 @@ class Term:
     def total(self, family: Univariate, theta: Theta) -> Array:
         if self.kind is not Kind.EXACT:
             total = self.values.total_of_logs(self.logs(family, theta))
-            # Far out in a tail a window cancels the other terms, and rounding must not look like a gain.
+            # Far out a window cancels the other terms, and rounding must not look like a gain.
             return total * (4e-15 - 1) if self.is_window else total
         total = family.log_likelihood(self.values, theta)
         return total if self.values.weights is None else np.where(self.values.n > 0, total, 0)

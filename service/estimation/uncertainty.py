@@ -29,7 +29,7 @@ class Intervals(NamedTuple):
 def standard_errors(maximum: Maximum) -> Theta:
     """From the observed information; NaN on an edge, where that says nothing; 0 if fixed."""
     family, (theta, status), rows = maximum.family, maximum.centred_mle, maximum.solved
-    errors = maximum.complete and family.standard_errors(maximum.complete, theta)
+    errors = family.standard_errors(maximum.complete, theta) if maximum.complete else None
     if errors is None and maximum.shortcut_axes is not None:
         errors = _lengths(maximum.shortcut_axes)
     if errors is None:

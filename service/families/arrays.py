@@ -11,8 +11,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Mask: TypeAlias = NDArray[np.bool_]
+# NumPy's stubs type arithmetic on an array of unknown dtype as Any. The union accepts such a result
+# as an array, and still checks every use of one.
+Array: TypeAlias = NDArray[Any] | Any
+Mask: TypeAlias = NDArray[np.bool_] | Any
 Rows: TypeAlias = NDArray[np.intp] | slice
 # Parameters along the first axis, so that `shape, scale = theta` unpacks them.
 Theta: TypeAlias = Array
@@ -40,11 +42,11 @@ def dot(left: Array, right: Array) -> Array:
 
 def some(mask: Array) -> bool:
     """`mask.any()`, at a quarter of the overhead that small fits are made of."""
-    return np.count_nonzero(mask) > 0
+    return bool(np.count_nonzero(mask))
 
 
 def every(mask: Array) -> bool:
-    return np.count_nonzero(mask) == mask.size
+    return int(np.count_nonzero(mask)) == int(mask.size)
 
 
 def take(column: Array, rows: Rows) -> Array:
@@ -57,7 +59,7 @@ def take(column: Array, rows: Rows) -> Array:
 
 
 def by_distinct(function: Callable[[Array, Any], Array], n: Array | float, rest: Any) -> Array:
-    """`function(n, rest)`, evaluated once for each distinct n: batches repeat their sample sizes."""
+    """`function(n, rest)`, evaluated once for each distinct n, since sample sizes repeat."""
     n = np.atleast_1d(n)
     if len(n) == 1:
         return function(n, rest)

@@ -112,10 +112,10 @@ class Fraction(Domain):
         return origin * (1 - origin)
 
     def link(self, values: Array) -> Array:
-        return np.asarray(logit(values))
+        return logit(values)
 
     def unlink(self, linked: Array) -> Array:
-        return np.asarray(expit(linked))
+        return expit(linked)
 
 
 REAL = Domain()

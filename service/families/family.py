@@ -150,7 +150,7 @@ class Family(ABC):
         return self
 
     def conflict(self, theta: Theta) -> str | None:
-        """What is wrong with one theta whose entries are each in range. NaN stands for not given."""
+        """What is wrong with one theta whose entries are each in range; NaN is "not given"."""
         return None
 
     def holding(self, fixed: Mapping[str, Array]) -> Self:

@@ -53,7 +53,7 @@ class Univariate(Family):
     def mean_and_sd(self, theta: Theta) -> tuple[Array, Array]: ...
 
     def quantile(self, probability: Array, theta: Theta) -> Array:
-        """The smallest x with P(X ≤ x) ≥ probability; by bisection unless a family has a formula."""
+        """The smallest x with P(X ≤ x) ≥ probability, by bisection where there is no formula."""
         # The slack lets a probability that a count's CDF meets exactly survive rounding.
         level = np.log(probability) * (1 + 1e-13 * self.discrete)
 
@@ -96,15 +96,15 @@ class Univariate(Family):
         return [estimate]
 
     def right_censored_estimate(self, failures: Values, everyone: Values) -> Theta | None:
-        """The MLE where `everyone` is the failures and the right-censored values. It is verified."""
+        """The MLE, which the solver verifies; `everyone` includes the right-censored values."""
         return None
 
     def spare_starts(self, values: Values) -> list[Theta]:
-        """A wider search, for when `starts` lead nowhere, or censoring or a prior may mislead them."""
+        """A wider search, for when `starts` fail, or censoring or a prior may mislead them."""
         return []
 
     def step_units(self, theta: Theta) -> Sequence[Array | float]:
-        """For each row, a change that matters, as the scale is for a location. Only REAL needs it."""
+        """For each REAL row, a change that matters, as the scale is for a location."""
         return (1.0,) * len(theta)
 
     def bracket(self, row: int, lowest: Array, highest: Array) -> tuple[Array, Array]:
@@ -129,6 +129,10 @@ class Univariate(Family):
     def canonical(self, theta: Theta) -> Theta:
         """The one that is reported among thetas of the same distribution."""
         return theta
+
+    def undetermined(self, values: Values) -> Mask | bool:
+        """The complete samples whose likelihood is level in some free parameter."""
+        return False
 
     def admissible(self, theta: Theta, n: Array) -> Mask | bool:
         """Whether a local maximum counts as an estimate."""
@@ -157,6 +161,10 @@ class Univariate(Family):
     # Parameters that a prior may set to 0, which makes it improper.
     improper_at_zero: ClassVar[tuple[str, ...]] = ()
 
+    def reference_priors(self) -> Mapping[str, Model]:
+        """The posterior's default priors, where the rule by a parameter's domain does not suit."""
+        return {}
+
     def log_prior(self, x: Array, theta: Theta) -> Array:
         """The log-density up to a constant, for one theta, on `support` and its finite ends."""
         return self.log_density(x, theta)
@@ -167,7 +175,7 @@ class Univariate(Family):
 
     # Constants.
 
-    def knowing(self, **constants: float) -> Self:
+    def knowing(self, **constants: Any) -> Self:
         """This family with the constants that `known` names."""
         return replace(self, **constants)
 

@@ -32,12 +32,12 @@ class Values:
     def n(self) -> Array:
         if self.weights is None:
             return np.zeros(len(self.x)) + self.x.shape[1]
-        return np.asarray(np.add.reduce(self.weights, axis=-1))
+        return np.add.reduce(self.weights, axis=-1)
 
     def total(self, terms: Array) -> Array:
         """Σ weight × term, over the last axis."""
         if self.weights is None:
-            return np.asarray(np.add.reduce(terms, axis=-1))
+            return np.add.reduce(terms, axis=-1)
         return dot(terms, self.weights)
 
     def total_of_logs(self, terms: Array) -> Array:
@@ -52,11 +52,11 @@ class Values:
 
     @lazy
     def smallest(self) -> Array:
-        return np.asarray(np.minimum.reduce(self.x, axis=1))
+        return np.minimum.reduce(self.x, axis=1)
 
     @lazy
     def largest(self) -> Array:
-        return np.asarray(np.maximum.reduce(self.x, axis=1))
+        return np.maximum.reduce(self.x, axis=1)
 
     @lazy
     def mean(self) -> Array:
@@ -64,7 +64,7 @@ class Values:
 
     @lazy
     def variance(self) -> Array:
-        """The mean squared deviation, by two passes; the second also removes the mean's rounding."""
+        """The mean squared deviation, with the rounding of the mean taken out."""
         deviations = self.x - self.mean[:, None]
         rounding = self.average(deviations)
         weighted = deviations if self.weights is None else deviations * self.weights

@@ -1,6 +1,5 @@
 """`POST /fit/{family}`."""
 
-from collections.abc import Collection
 from typing import Any
 
 from service.errors import NoEstimate, NotConverged
@@ -8,11 +7,14 @@ from service.estimation.fit import Fit
 from service.families.family import Family
 from service.families.registry import family_named
 from service.families.univariate import Univariate
+from service.operations.diagnostics import diagnostics
 from service.operations.observations import read_observations
 from service.operations.options import read_options
 from service.operations.report import Report
 from service.schemas.fit import FitRequest
 
+_REFUSALS = {refusal.code: refusal for refusal in (NoEstimate, NotConverged)}
+_ABSENT = {"no_mle": ("mle", "unbiased"), "no_map": ("map",)}
 _QUICK_FIELDS = frozenset(
     ("data", "weights", "successes", "trials", "exposure", "smoothing", "confidence", "include")
 )
@@ -21,35 +23,18 @@ _QUICK_FROM = 10
 
 
 def fit(family_name: str, request: FitRequest) -> dict[str, Any]:
-    family = family_named(family_name)
-    for labels in request.fixed.values():
-        if (
-            isinstance(labels, dict)
-            and request.categories is None
-            and not isinstance(family, Univariate)
-        ):
-            request = request.model_copy(update={"categories": list(labels)})
-    family, sample = read_observations(family, request)
+    family, sample = read_observations(family_named(family_name), request)
     family, options = read_options(family, request)
-    return answer(Fit(family, sample, options), request.include)
-
-
-def answer(fit: Fit, include: Collection[str]) -> dict[str, Any]:
-    """The response for a single sample, or a refusal if it has no estimate."""
-    report = Report(fit, include, single=True)
+    fitted = Fit(family, sample, options)
+    report = Report(fitted, request.include, single=True)
     body = report.body
     for code, detail, _ in report.caveats:
         if code in _REFUSALS:
             raise _REFUSALS[code](detail)
-        if code == "no_mle":
-            body["mle"] = body["unbiased"] = None
-        elif code == "no_map":
-            body["map"] = None
-    body["warnings"] = [{"code": code, "detail": detail} for code, detail, _ in report.caveats]
-    return body
-
-
-_REFUSALS = {refusal.code: refusal for refusal in (NoEstimate, NotConverged)}
+        body |= dict.fromkeys(_ABSENT.get(code, ()))
+    warnings = [{"code": code, "detail": detail} for code, detail, _ in report.caveats]
+    extras = diagnostics(fitted, request.include, request.seed)
+    return body | extras | {"warnings": warnings + extras["warnings"]}
 
 
 def is_quick(family_name: str, request: FitRequest) -> bool:

@@ -32,7 +32,7 @@ def read_observations(family: Family, observations: Observations) -> tuple[Famil
     """The family with the request's constants, and a batch of one sample that it can produce."""
     if not isinstance(family, Univariate):
         check_fields(family, observations)
-        return read_structured(family, observations)
+        return read_structured(family, _with_fixed_labels(observations))
     family, sample = read_columns(family, observations)
     for outside, detail in impossible_rows(family, sample):
         rows = np.flatnonzero(outside)
@@ -43,6 +43,14 @@ def read_observations(family: Family, observations: Observations) -> tuple[Famil
     if sample.weights is not None and some(sample.weights) and not every(sample.weights):
         sample = sample.part(np.flatnonzero(sample.weights))
     return family, sample
+
+
+def _with_fixed_labels(request: Observations) -> Observations:
+    """The labels of a fixed map are categories, whether or not they were seen."""
+    for value in getattr(request, "fixed", {}).values():
+        if isinstance(value, dict) and getattr(request, "categories", None) is None:
+            return request.model_copy(update={"categories": list(value)})
+    return request
 
 
 def check_fields(family: Family, request: Observations) -> None:
@@ -105,9 +113,9 @@ def read_columns(family: Univariate, request: Observations) -> tuple[Univariate,
 def impossible_rows(family: Univariate, sample: Sample) -> Iterator[tuple[Mask, str]]:
     """Masks, shaped like the sample, of observations that cannot have happened, with the reason."""
     support, x = family.support, sample.x
-    if sample.is_plain and not family.discrete:
-        if support.contains(np.concatenate([sample.smallest, sample.largest])).all():
-            return
+    extremes = np.concatenate([sample.smallest, sample.largest])
+    if sample.is_plain and not family.discrete and every(support.contains(extremes)):
+        return
     counted = True if sample.weights is None else sample.weights > 0
     for outside, detail in _conditions(family, sample, x):
         if (outside := outside & counted).any():
@@ -165,9 +173,9 @@ def _is_binary(family: Univariate) -> bool:
 
 def _numbers(family: Univariate, request: Observations) -> Array:
     data = request.data if request.successes is None else np.atleast_1d(request.successes)
-    if isinstance(data, np.ndarray) and data.ndim == 1:
-        if data.dtype != bool or _is_binary(family):
-            return data.astype(float, copy=False)
+    is_column = isinstance(data, np.ndarray) and data.ndim == 1
+    if is_column and (np.asarray(data).dtype != bool or _is_binary(family)):
+        return np.asarray(data, dtype=float)
     raise InvalidRequest.at("/data/0", f"For {family.name}, each item of `data` is one number.")
 
 

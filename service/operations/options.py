@@ -54,10 +54,11 @@ def _priors(family: Family, request: EstimatorOptions) -> Belief:
                 f"{pointer}/family",
                 f"`{name}` is continuous, so its prior needs a continuous one-dimensional family.",
             )
-        ends = prior.quantile(np.array([1e-300, 1 - 1e-16]), theta)
-        if ends[1] <= parameter.domain.lower or ends[0] >= parameter.domain.upper:
+        least, most = prior.quantile(np.array([1e-300, 1 - 1e-16]), theta)
+        domain = parameter.domain
+        if least < most and (most <= domain.lower or least >= domain.upper):
             raise InvalidRequest.at(
-                pointer, f"This prior has no weight in {parameter.domain}, where `{name}` lies."
+                pointer, f"This prior has no weight in {domain}, where `{name}` lies."
             )
         priors[name] = Model(prior, theta)
     return Belief(priors)

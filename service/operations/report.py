@@ -7,6 +7,7 @@ import numpy as np
 
 from service.estimation.fit import Fit
 from service.estimation.outcome import REASONS, Status
+from service.estimation.posterior import posterior
 from service.estimation.uncertainty import IntervalMethod
 from service.families.arrays import Array, Mask, Theta, every, quietly, some
 from service.families.family import Method
@@ -14,6 +15,13 @@ from service.families.univariate import Univariate
 
 _METHODS = np.array([method.name.lower() for method in Method], dtype=object)
 _INTERVAL_METHODS = np.array([method.name.lower() for method in IntervalMethod], dtype=object)
+
+_POSTERIOR_DETAILS = {
+    "improper_posterior": "The posterior is improper: its total is infinite, so it has neither a "
+    "mean nor an interval. Give a proper `prior` for each parameter, or more data.",
+    "no_posterior": "The posterior could not be integrated to our accuracy, and may be improper. "
+    "Give a `prior`, or more data.",
+}
 
 
 class Caveat(NamedTuple):
@@ -110,6 +118,10 @@ class Report:
         uncertainty: dict[str, Any] = {"standard_errors": self.family.nest(self._figures(errors))}
         if with_intervals:
             parameters, quantiles, method = fit.intervals
+            detail = "The data are too few for an interval, so both of its ends are null."
+            self._warn_of_nulls(
+                np.where(np.isnan(parameters), np.nan, 0), fit.mle.theta, "no_interval", detail
+            )
             uncertainty["intervals"] = self.family.nest(self._pairs(parameters))
             uncertainty["interval_method"] = _INTERVAL_METHODS[self._figures(method)]
             if quantiles.size:
@@ -128,7 +140,23 @@ class Report:
         }
 
     def _posterior(self) -> dict[str, Any] | None:
-        raise NotImplementedError
+        (means, ends, proper), belief = posterior(self.fit)
+        known = proper & ~np.isnan(ends).any(axis=(0, 1))
+        for samples, code in ((~proper, "improper_posterior"), (proper & ~known, "no_posterior")):
+            if some(samples):
+                self.caveats.append(Caveat(code, _POSTERIOR_DETAILS[code], samples))
+        if self._single and not known[0]:
+            return None
+        means, ends = np.where(known, means, np.nan), np.where(known, ends, np.nan)
+        detail = "A null posterior mean is infinite or undefined. Use the interval."
+        self._warn_of_nulls(
+            np.where(known, means, 0), known[None] * 1.0, "no_posterior_mean", detail
+        )
+        return {
+            "means": self.family.nest(self._figures(means)),
+            "intervals": self.family.nest(self._pairs(ends)),
+            "prior": self.family.describe_belief(self.fit.sample, belief),
+        }
 
     def _failures(self) -> Iterator[Caveat]:
         """An estimate that is missing, and why."""
@@ -144,7 +172,7 @@ class Report:
                 if (samples := (mle.status == status) & others & ~unverified).any():
                     yield Caveat(code, reason, samples)
         if (samples := mle.found & ~mode.found & ~unverified).any():
-            detail = "The posterior has no mode under this prior: it is unbounded, or rules the data out."
+            detail = "The posterior has no mode: it is unbounded, or the prior rules the data out."
             yield Caveat("no_map", detail, samples)
 
     def _edges(self) -> Iterator[Caveat]:
@@ -160,12 +188,12 @@ class Report:
             elif some(samples):
                 remedy = "the smoothed `map`" if family.smooths else "a prior"
                 detail = (
-                    f"The MLE puts `{name}` on the edge of its range, which calls a possible outcome "
-                    f"impossible and leaves no standard error. Use {remedy}, and the interval."
+                    f"The MLE puts `{name}` on the edge of its range, which calls a possible "
+                    f"outcome impossible and leaves no standard error. Use {remedy}."
                 )
                 yield Caveat("zero_count", detail, samples)
         if isinstance(family, Univariate) and family.unbounded:
             samples = fit.mle.found & np.logical_not(family.regular(fit.mle.theta))
             if some(samples):
-                detail = "The MLE is not asymptotically normal here, so its errors and intervals are rough."
+                detail = "The MLE is not asymptotically normal here, so its intervals are rough."
                 yield Caveat("irregular", detail, samples)

@@ -1,0 +1,119 @@
+"""Profile intervals against a plain search, and coverage and bias by simulation."""
+
+import numpy as np
+import pytest
+from scipy import optimize, stats
+
+from service.estimation.fit import Fit, Options
+from service.estimation.sample import Sample
+from service.families.registry import FAMILIES
+
+DROP = stats.chi2(1).ppf(0.95) / 2
+REGULAR = {
+    "gamma": [3, 2],
+    "inverse-gamma": [4, 2],
+    "weibull": [1, 100],
+    "log-logistic": [3, 5],
+    "logistic": [10, 2],
+    "gumbel": [10, 2],
+    "beta": [2, 5],
+}
+
+
+def profiled(name, sample, probability=0.9):
+    options = Options(interval_method="profile", probabilities=np.array([probability]))
+    fit = Fit(FAMILIES[name], sample, options)
+    return fit, fit.log_likelihood(fit.mle.theta)[0]
+
+
+def highest(log_likelihood, low, high):
+    result = optimize.minimize_scalar(
+        lambda value: -log_likelihood(value), bounds=(low, high), options={"xatol": 1e-10}
+    )
+    return -result.fun
+
+
+@pytest.mark.parametrize("failures", [2, 12])
+def test_weibull_ends_lie_on_the_contour(failures):
+    x = np.sort(stats.weibull_min(1.5, scale=10).rvs(20, random_state=1))
+    end = x[failures - 1] * 1.2
+    fit, top = profiled("weibull", Sample(x[None]).censored_at(end))
+
+    def log_likelihood(shape, scale):
+        model = stats.weibull_min(shape, scale=scale)
+        return model.logpdf(x[x <= end]).sum() + (x > end).sum() * model.logsf(end)
+
+    for scale in fit.intervals.parameters[1, :, 0]:
+        best = highest(lambda k, scale=scale: log_likelihood(k, scale), 0.02, 30)
+        assert best == pytest.approx(top - DROP, abs=1e-3)
+    for q in fit.intervals.quantiles[0, :, 0]:
+        best = highest(lambda k, q=q: log_likelihood(k, q / np.log(10) ** (1 / k)), 0.02, 30)
+        assert best == pytest.approx(top - DROP, abs=1e-3)
+
+
+def test_a_quantile_of_a_family_with_an_endpoint_lies_on_the_contour():
+    x = stats.pareto(3, scale=2).rvs(40, random_state=2)
+    fit, top = profiled("pareto", Sample(x[None]), probability=0.1)
+    for q in fit.intervals.quantiles[0, :, 0]:
+
+        def log_likelihood(scale, q=q):
+            return stats.pareto(np.log(0.9) / np.log(scale / q), scale=scale).logpdf(x).sum()
+
+        best = highest(log_likelihood, 1, min(x.min(), q))
+        assert best == pytest.approx(top - DROP, abs=2e-3)
+
+
+def test_an_interval_that_reaches_a_limit_is_unbounded():
+    x = stats.uniform.rvs(size=40, random_state=3)
+    fit, top = profiled("student-t", Sample(x[None]))
+    least, most = fit.intervals.parameters[2, :, 0]
+    assert fit.mle.theta[2, 0] == most == np.inf
+    assert stats.t.logpdf(x, *stats.t.fit(x, fdf=least)).sum() == pytest.approx(
+        top - DROP, abs=1e-3
+    )
+
+
+def test_the_interval_of_a_count_quantile_is_its_range_over_the_region():
+    x = stats.nbinom(3, 0.3).rvs(40, random_state=4).astype(float)
+    fit, top = profiled("negative-binomial", Sample(x[None]))
+    (means, sizes) = fit.intervals.parameters[..., 0]
+    mean, size = np.meshgrid(np.linspace(*means, 300), np.geomspace(*sizes, 300))
+    model = stats.nbinom(size, size / (size + mean))
+    quantiles = model.ppf(0.9)[model.logpmf(x[:, None, None]).sum(axis=0) >= top - DROP]
+    assert fit.intervals.quantiles[0, :, 0].tolist() == [quantiles.min(), quantiles.max()]
+
+
+def simulated(name, n, censored, replications):
+    family, truth = FAMILIES[name], np.array(REGULAR[name], dtype=float)
+    sample = Sample(family.draw(np.random.default_rng(5), truth, (n, replications)).T)
+    if censored:
+        sample = sample.censored_at(family.quantile(np.array(0.5), truth))
+    return Fit(family, sample, Options(probabilities=np.array([0.1]))), truth
+
+
+@pytest.mark.parametrize("name", REGULAR)
+@pytest.mark.parametrize(("n", "censored", "kept"), [(10, False, 0.2), (20, True, 0.5)])
+def test_the_correction_removes_most_of_the_bias(name, n, censored, kept):
+    fit, truth = simulated(name, n, censored, 4000 if censored else 20_000)
+    before, after = (
+        np.abs(np.nanmean(theta, axis=1) / truth - 1)
+        for theta in (fit.mle.theta, fit.unbiased.theta)
+    )
+    assert (after < np.maximum(kept * before, 0.005)).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "n", "censored", "least", "most"),
+    [
+        *((name, 10, False, 0.94, 0.96) for name in REGULAR),
+        *((name, 20, True, 0.935, 0.97) for name in ("weibull", "logistic")),
+    ],
+)
+def test_default_intervals_cover(name, n, censored, least, most):
+    fit, truth = simulated(name, n, censored, 6000)
+    with np.errstate(all="ignore"):
+        truths = np.append(truth, fit.family.quantile(np.array(0.1), truth))[:, None]
+    ends = np.concatenate(fit.intervals[:2])
+    coverage = ((ends[:, 0] <= truths) & (truths <= ends[:, 1])).mean(axis=1)
+    chance = 2 * np.sqrt(0.95 * 0.05 / 6000)
+    assert ((least - chance < coverage) & (coverage < most + chance)).all()
