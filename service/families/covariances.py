@@ -111,5 +111,5 @@ def transform(matrix: Array, vectors: Array) -> Array:
 
 def _finite(matrices: Array) -> tuple[Array, Array]:
     """Which are finite, and the matrices with I for the others, which would fail a whole batch."""
-    finite = np.isfinite(matrices).all(axis=(-2, -1))
+    finite = np.asarray(np.isfinite(matrices).all(axis=(-2, -1)))
     return finite, np.where(finite[..., None, None], matrices, np.eye(matrices.shape[-1]))
