@@ -1,14 +1,19 @@
 """JSON bytes to Python values and back."""
 
+import sys
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import orjson
 import pydantic_core
-import simdjson
 
 from service.errors import InvalidRequest
+
+# It has no wheels for later versions, and installing must not need a compiler.
+HAS_COLUMN_READER = sys.version_info < (3, 14)
+if HAS_COLUMN_READER:
+    import simdjson
 
 _LONG_BODY = 2**14
 _LONG_COLUMN = 256
@@ -20,7 +25,7 @@ _NUMERIC_COLUMNS = frozenset(
 
 def read_json(body: bytes) -> Any:
     """The value in `body`. Long columns of plain numbers come back as NumPy arrays."""
-    if len(body) > _LONG_BODY:
+    if HAS_COLUMN_READER and len(body) > _LONG_BODY:
         # Whatever the fast reader cannot vouch for is read again below, for an exact error.
         with suppress(ValueError, RuntimeError):
             return _ColumnReader().read(body)

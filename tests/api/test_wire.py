@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from service.errors import InvalidRequest
-from service.operations.wire import read_json, write_json
+from service.operations.wire import HAS_COLUMN_READER, read_json, write_json
 from service.schemas.base import validate
 from service.schemas.fit import FitRequest
 
@@ -18,6 +18,7 @@ def encoded(value):
     return json.dumps(value).encode()
 
 
+@pytest.mark.skipif(not HAS_COLUMN_READER, reason="needs pysimdjson")
 @pytest.mark.parametrize("data", [LONG, ROWS])
 def test_a_long_column_is_read_straight_into_an_array(data):
     fields = read_json(encoded({"current": {"data": data}, "groups": LONG, "include": []}))
