@@ -16,6 +16,8 @@ from service.families.univariate import tails
 _FIRST_PANEL = 6.5  # standard deviations to each side of a hump
 # By the number of axes. The work grows with that power of the nodes on each.
 _TOLERANCES = {1: 1e-6, 2: 1e-4, 3: 1e-3}
+# Huge weights leave ln L with fewer decimals than that.
+_ROUNDING, _GREATEST_ROUNDING = 2e-15, 3e-3
 _FAINT = 1e-2  # a line with this share of the greatest mass is allowed the same absolute error
 _LINES_AT_ONCE = 2048
 # The outermost integral stops well short of the inner ones, which must follow ridges that far.
@@ -51,11 +53,8 @@ class Marginal:
         found = Tabulated(panels, limits, axis)
         usable = met & found.is_proper & found.has_steady_tails
         mean, ends = found.mean(middle, spread), found.quantiles(tails(self.confidence))
-        return (
-            np.where(usable, mean, np.nan),
-            np.where(usable, ends, np.nan),
-            found.is_proper | ~met,
-        )
+        mean[~usable] = ends[:, ~usable] = np.nan
+        return mean, ends, found.is_proper | ~met
 
     @cached_property
     def _order(self) -> list[int]:
@@ -99,25 +98,21 @@ class Marginal:
         centre = np.clip(centres[..., level], *limits)
         half = np.maximum(_FIRST_PANEL * widths[..., level], 1e-12 * np.abs(centre))
         breaks = np.vstack([centre - half, centre + half])
-        floor = self.humps.heights[0, samples] + np.log(widths[0, :, level:]).sum(axis=1)
-        tolerance = _TOLERANCES[len(self._order)]
-        floor += np.log(_FAINT * tolerance)
+        height = self.humps.heights[0, samples]
+        rounding = np.minimum(_ROUNDING * np.abs(height), _GREATEST_ROUNDING)
+        tolerance = np.maximum(_TOLERANCES[len(self._order)], rounding)
+        floor = height + np.log(widths[0, :, level:]).sum(axis=1) + np.log(_FAINT * tolerance)
+        floor -= _REACH if importance else gains
 
         def function(places: Array, line: Array) -> Array:
             outer = np.broadcast_to(held[:, None, line], (level, *places.shape))
             gain = gains[line] + (importance(places, line) if importance else 0 * places)
             return self._log_density(np.vstack([outer, places[None]]), samples[line], gain)
 
-        floor -= _REACH if importance else gains
-        return Lines(
-            function,
-            breaks,
-            limits,
-            tolerance,
-            floor,
-            lambda: self.allowance[samples] <= 0,
-            importance,
-        )
+        def abandoned() -> Mask:
+            return self.allowance[samples] <= 0
+
+        return Lines(function, breaks, limits, tolerance, floor, abandoned, importance)
 
     def _log_density(self, places: Array, samples: Array, gains: Array) -> Array:
         """At the outer places (levels, points, columns), with any inner ones integrated out."""

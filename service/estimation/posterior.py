@@ -32,6 +32,7 @@ _MOST_WORK = 2e9
 _OVERHEAD = 50  # of one evaluation of the likelihood
 _PATIENCE = 10  # times the usual work, which any sample may take
 _VALUES_AT_ONCE = 2**13
+_CLUSTERS = (0.1, 0.3, 0.7, 0.9)
 
 
 def _belief(fit: "Fit") -> Belief:
@@ -39,8 +40,8 @@ def _belief(fit: "Fit") -> Belief:
     family, belief = fit.family, fit.options.belief
     if belief.priors or belief.smoothing is not None or not isinstance(family, Univariate):
         return belief
-    priors = {p.name: _reference(p) for p in family.parameters if p.name not in family.fixed}
-    return Belief({name: prior for name, prior in priors.items() if prior})
+    priors = {p.name: _reference(p) for p in family.parameters} | dict(family.reference_priors())
+    return Belief({name: p for name, p in priors.items() if p and name not in family.fixed})
 
 
 def _reference(parameter: Parameter) -> Model | None:
@@ -61,12 +62,8 @@ def posterior(fit: "Fit") -> tuple[Posterior, Belief]:
     """
     family, belief, confidence = fit.family, _belief(fit), fit.options.confidence
     k = len(family.row_parameters)
-    result = Posterior(
-        np.full((k, fit.batch), np.nan),
-        np.full((k, 2, fit.batch), np.nan),
-        np.zeros(fit.batch, bool),
-    )
     left = np.ones(fit.batch, dtype=bool)
+    result = Posterior(np.full((k, fit.batch), np.nan), np.full((k, 2, fit.batch), np.nan), ~left)
     located = any(p.shifts and p.name in belief.priors for p in family.parameters)
     if fit.complete and (fit.offset is None or not located):
         closed = family.posterior(fit.complete, belief, confidence)
@@ -88,9 +85,8 @@ def posterior(fit: "Fit") -> tuple[Posterior, Belief]:
     # One integral that fails casts doubt on the others.
     unknown = ~result.proper | np.isnan(result.intervals).any(axis=(0, 1))
     result.means[:, unknown] = result.intervals[..., unknown] = np.nan
-    return Posterior(
-        fit.restored(result.means), fit.restored(result.intervals), result.proper
-    ), belief
+    means, intervals = fit.restored(result.means), fit.restored(result.intervals)
+    return Posterior(means, intervals, result.proper), belief
 
 
 def _has_endless_plateau(family: Univariate, belief: Belief) -> bool:
@@ -157,4 +153,11 @@ def _allowance(likelihood: Likelihood, samples: Array) -> Array:
 
 def _guesses(likelihood: Likelihood, mle: Theta) -> Array:
     """Where the data put the mass: (k, guesses, samples)."""
-    return np.hstack([mle[:, None], likelihood.starts]) if likelihood.terms else mle[:, None]
+    guesses = np.hstack([mle[:, None], likelihood.starts]) if likelihood.terms else mle[:, None]
+    shifting = [p.shifts for p in likelihood.family.row_parameters]
+    if likelihood.exact is None or not any(shifting):
+        return guesses
+    # Under heavy tails and a small scale, each cluster of values has a hump of its own.
+    clusters = np.repeat(guesses[:, 1:2], len(_CLUSTERS), axis=1)
+    clusters[shifting] = [likelihood.exact.quantile(share) for share in _CLUSTERS]
+    return np.hstack([guesses, clusters])

@@ -70,7 +70,7 @@ class Lines:
     function: LogFunction
     breaks: Array  # the first panels' ends, around each place where mass is expected; or NaN
     limits: Array  # (2, lines), past which the function cannot be evaluated
-    tolerance: float  # of each interpolant; its integral is a digit or two better
+    tolerance: Array  # of each interpolant; its integral is a digit or two better
     floor: Array  # a log-mass that is too small to matter at all
     abandoned: Callable[[], Mask]  # the lines that may take no more work
     # ln of the factor by which mass at these points matters more than elsewhere.
@@ -115,7 +115,7 @@ class Lines:
         totals, log_width = panels.log_totals(len(self.floor))[line], np.log(ends[1] - ends[0])
         gain = np.zeros((2, 1)) if self.importance is None else self.importance(ends, line)
         share = np.exp(np.minimum(panels.log_mass - totals + gain.max(axis=0), 0))
-        split = panels.error * share > self.tolerance
+        split = panels.error * share > self.tolerance[line]
         if split.any():
             # A peak between two nodes rises above them by less than they differ from the others.
             finite = np.where(panels.logs > -np.inf, panels.logs, np.nan)
@@ -155,7 +155,7 @@ class Lines:
         mass = WEIGHTS @ shape
         error /= mass
         # Beside a zero, or a very steep fall, f itself is smoother than its logarithm.
-        rough = np.flatnonzero(~(error < self.tolerance))
+        rough = np.flatnonzero(~(error < self.tolerance[line]))
         heights = np.exp(lowered[:, rough])
         plain = _ONTO_GRID @ heights
         plain_mass = WEIGHTS @ plain

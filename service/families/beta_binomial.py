@@ -23,7 +23,8 @@ class BetaBinomial(AmongTrials):
         density="C(trials, x) B(x + α, trials − x + β) / B(α, β), "
         "where α = p × concentration and β = (1 − p) × concentration",
         estimators="Newton's method from the peaks of a scan over the concentration, or the "
-        "binomial limit. With equal trials, Σx / Σ trials is unbiased for p. Profile intervals.",
+        "binomial limit. With equal trials, Σx / Σ trials is unbiased for p. "
+        "Numerical Cox–Snell correction. Profile intervals.",
         scipy="betabinom(n=trials, a=p * concentration, b=(1 - p) * concentration)",
         r="extraDistr::dbbinom(x, trials, p * concentration, (1 - p) * concentration)",
     )
@@ -67,8 +68,7 @@ class BetaBinomial(AmongTrials):
     def unbiased(self, values: Values, theta: Theta) -> Unbiased | None:
         if values.sizes is not None:
             return None
-        # The concentration's MLE is infinite with positive probability: it has no bias to remove.
-        return labelled(stack(values.mean / self.size, theta[1]), Method.EXACT, Method.NONE)
+        return labelled(stack(values.mean / self.size, np.nan), Method.EXACT, Method.CORRECTED)
 
     def starts(self, values: Values) -> list[Theta]:
         trials = self.sizes_of(values)

@@ -31,7 +31,8 @@ class NegativeBinomial(Count):
         density="Γ(x + size) / (Γ(size) x!) (size / (size + μ))^size (μ / (size + μ))^x, "
         "where μ = mean × exposure",
         estimators="Newton's method from the peaks of a scan over the size, or the Poisson limit. "
-        "Σx / Σ exposure is unbiased for the mean. Profile intervals.",
+        "With equal exposures the mean is unbiased. Numerical Cox–Snell correction. "
+        "Profile intervals.",
         scipy="nbinom(n=size, p=size / (size + mean * exposure))",
         r="dnbinom(x, size, mu = mean * exposure)",
     )
@@ -79,8 +80,7 @@ class NegativeBinomial(Count):
     def unbiased(self, values: Values, theta: Theta) -> Unbiased | None:
         if values.sizes is not None:
             return None
-        # The size's MLE is infinite with positive probability, so it has no bias to remove.
-        return labelled(stack(values.mean / self.size, theta[1]), Method.EXACT, Method.NONE)
+        return labelled(stack(values.mean / self.size, np.nan), Method.EXACT, Method.CORRECTED)
 
     def exact_bias(self, truth: Theta, n: float) -> Theta:
         return stack(0 * truth[0], np.nan)

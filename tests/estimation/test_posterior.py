@@ -174,6 +174,23 @@ def test_two_humps_far_apart():
     assert_matches(solve("normal", x, priors=priors), 0, mean, ends)
 
 
+def test_a_hump_for_each_cluster():
+    x = np.repeat([-10.0, 10.0], 5)
+
+    def density(location):
+        return (1 / (1 + (10 * (x - location)) ** 2)).prod() * 1e23
+
+    result = solve("student-t", x, fixed={"scale": 0.1, "df": 1.0})
+    assert_matches(result, 0, *by_quad(density, -12, -10, -8, 0, 8, 10, 12))
+
+
+@pytest.mark.parametrize("weight", [1e6, 1e10])
+def test_huge_weights(weight):
+    n = 8 * weight
+    result = by_integration("normal", MARKS, weights=np.full(8, weight))
+    assert_follows(result, 0, stats.t(n - 1, 67.5, np.sqrt(44.25 / (n - 1))))
+
+
 def test_a_vague_prior_whose_median_is_tiny():
     def density(variance):
         return variance ** (0.001 - 1 - 3.5) * np.exp(-177 / variance - 0.001 * variance)
