@@ -7,7 +7,8 @@ from scipy.special import erfcx, ndtri, stdtrit
 
 from service.families.arrays import Array, Theta, by_distinct, some, stack
 from service.families.domains import POSITIVE, POSITIVE_OR_INFINITE
-from service.families.family import Method, Unbiased, labelled
+from service.families.family import Method, Model, Unbiased, labelled
+from service.families.inverse_gamma import InverseGamma
 from service.families.logs import LOG_2PI, log_complement
 from service.families.parameter import About, Parameter
 from service.families.rates import RateEvidence
@@ -77,6 +78,10 @@ class InverseGaussian(Univariate):
         root = _at_score(-np.abs(random.standard_normal(shape)), theta)
         ratio = root / theta[0]
         return np.where(random.random(shape) * (1 + ratio) <= 1, root, theta[0] / ratio)
+
+    def reference_priors(self) -> dict[str, Model]:
+        """Jeffreys' mean^(−3/2): under 1/mean the posterior is improper at the limit."""
+        return {"mean": Model(InverseGamma(), np.array([0.5, 0.0]))}
 
     def log_prior(self, x: Array, theta: Theta) -> Array:
         return np.where(x > 0, self.log_density(x, theta), -np.inf)

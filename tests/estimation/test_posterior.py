@@ -139,6 +139,16 @@ def test_pareto_shape():
     assert_follows(solve("pareto", LIVES), 0, stats.gamma(len(LIVES) - 1, scale=1 / total))
 
 
+@pytest.mark.parametrize("unit", [1, 1e20])
+def test_a_limit_parameter_that_has_a_unit(unit):
+    def density(mean):
+        return mean**-1.5 * ((MARKS / mean - 1) ** 2 / MARKS).sum() ** -4
+
+    mean, ends = by_quad(density, 1, 60, 75, 1000)
+    result = solve("inverse-gaussian", MARKS * unit)
+    assert_matches(result, 0, mean * unit, np.multiply(ends, unit))
+
+
 def test_laplace_kinks():
     expected = by_quad(lambda m: np.abs(MARKS - m).mean() ** -8, -1000, *np.sort(MARKS), 1000)
     assert_matches(solve("laplace", MARKS), 0, *expected)
