@@ -17,9 +17,10 @@ from typing import Any
 import structlog
 from dbos import DBOS
 
+from service.errors import Refusal
 from service.jobs.database import PARTS, SMALL_JOBS, StoreUnavailable, patiently
 from service.jobs.pool import Abandoned, Pool
-from service.jobs.store import JOB_WORKFLOW, PART_WORKFLOW, Order, Store
+from service.jobs.store import JOB_WORKFLOW, PART_WORKFLOW, JobFailure, Order, Store
 from service.operations import simulate
 from service.schemas.simulation import SimulationRequest
 from service.simulation.plan import Plan
@@ -38,8 +39,8 @@ class Workflows:
         self._store = store
         self._on_end = on_end
         # Two pools, so that a small job never waits for a large one's chunk, however long.
-        self._small_pool = Pool(processes, niceness=5, preload=simulate.__name__)
-        self._large_pool = Pool(processes, niceness=15, preload=simulate.__name__)
+        self._small_pool = Pool(processes, niceness=2, preload=simulate.__name__)
+        self._large_pool = Pool(processes, niceness=10, preload=simulate.__name__)
 
     def register(self) -> None:
         @DBOS.workflow(name=JOB_WORKFLOW)
@@ -115,6 +116,8 @@ def _run(queue: str, work: Callable[..., Any], job_id: str, argument: Any) -> An
         return contextvars.Context().run(work, job_id, argument)
     except Abandoned:
         return None
+    except Refusal as refusal:
+        raise JobFailure(f"This release refuses the stored request. {refusal}") from None
     except Exception:
         structlog.get_logger().exception("job failed", job=job_id)
         raise

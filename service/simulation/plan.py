@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 
-from service.simulation.cost import replication_seconds
+from service.simulation.cost import cost_of
+from service.simulation.replication import pilot_size
 from service.simulation.study import Span, Study
 from service.simulation.summary import Summary, merged
 
@@ -19,14 +20,19 @@ _SMALL_STUDY_SECONDS = 3.0
 _SHORTEST_CHUNK, _LONGEST_CHUNK = 0.02, 0.2
 _SHORTEST_PART, _LONGEST_PART = 0.4, 5.0
 _PARTS_WANTED = 50
+_PILOT_RUNS = 2  # each process runs the pilot for itself
 _CHUNKS_WANTED = 8  # in a part, to keep a worker's processes busy
 
 
 class Plan:
     def __init__(self, study: Study) -> None:
         self.study = study
-        self._costs = {n: replication_seconds(study, n) for n in study.sample_sizes}
+        cost = cost_of(study)
+        self._costs = {n: cost.seconds(n) for n in study.sample_sizes}
         self.seconds = study.replications * sum(self._costs.values())
+        if study.wants_histograms:
+            pilots = (pilot_size(study, n) * cost for n, cost in self._costs.items())
+            self.seconds += _PILOT_RUNS * sum(pilots)
         self.is_small = self.seconds <= _SMALL_STUDY_SECONDS
 
     @cached_property

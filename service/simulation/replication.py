@@ -14,7 +14,7 @@ from service.simulation.summary import Summary, merged, moments
 # The columns of `Summary.tallies`. The histogram has a further bin beyond each end.
 EXACT, INTERVALS, COVERED, HISTOGRAM = 0, 1, 2, slice(3, None)
 _BINS = 60
-_FEWEST_PILOTS, _MOST_PILOTS = 8, 2000
+_FEWEST_PILOTS, _MOST_PILOTS = 8, 1000
 _PILOT_VALUES = 100_000
 _MARGIN = 0.1
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from service.families.arrays import Array, quietly
+from service.families.arrays import Array, Theta, quietly
 from service.families.univariate import Univariate
 from service.simulation import theory
 from service.simulation.replication import COVERED, EXACT, HISTOGRAM, INTERVALS, histogram_edges
@@ -19,6 +19,7 @@ _TOLERATED_FAILURES = 0.01
 _DOMINANT_SHARE = 0.25  # of the sum of squares, from one replication
 _FEWEST_TO_JUDGE_TAILS = 200
 _COARSEST_ROUNDING = 0.01  # of the interquartile range
+_NOTABLE_SHARE = 1e-4
 _ROWS_NAMED = 3
 
 _WARNINGS = {
@@ -137,14 +138,24 @@ def _design_warnings(study: Study) -> list[dict[str, str]]:
             "A `fixed` value is not the true one, so the rows show what that mistake costs. "
             "Theory assumes a correct model, and its figures are null."
         )
-    if isinstance(study.family, Univariate) and not study.family.discrete:
-        low, high = study.family.quantile(np.array([0.25, 0.75]), study.theta)
-        if np.spacing(abs(high)) > _COARSEST_ROUNDING * (high - low):
-            warnings["rounded_draws"] = (
-                "The truth's spread is so small beside its location that floating point rounds "
-                "the samples coarsely, and the rows include the effect. Move it nearer to 0."
-            )
+    if isinstance(study.family, Univariate) and _is_rounded(study.family, study.theta):
+        warnings["rounded_draws"] = (
+            "Floating point cannot tell some of this truth's values apart, and the rows include "
+            "the effect. Its spread is too small beside its location, or its shape too extreme."
+        )
     return [{"code": code, "detail": detail} for code, detail in warnings.items()]
+
+
+def _is_rounded(family: Univariate, theta: Theta) -> bool:
+    """Whether one float stands for a notable share of the draws: in the middle, or at an end."""
+    if family.discrete:
+        return bool(family.quantile(np.array([1 - _NOTABLE_SHARE]), theta) > 2**53)
+    low, high = family.quantile(np.array([0.25, 0.75]), theta)
+    lower, upper = family.support.lower, family.support.upper
+    first, last = np.nextafter([[lower], [upper]], [[upper], [lower]])
+    beyond = np.append(family.log_cdf(first, theta), family.log_survival(last, theta))
+    is_coarse = np.spacing(abs(high)) > _COARSEST_ROUNDING * (high - low)
+    return bool(is_coarse or (np.exp(beyond) > _NOTABLE_SHARE).any())
 
 
 def _listed(names: list[str]) -> str:

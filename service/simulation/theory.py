@@ -53,7 +53,9 @@ def asymptotics(study: Study) -> Asymptotics:
     if not isinstance(family, Univariate):
         # In these exponential families the observed information is the expected one.
         errors = family.standard_errors(study.sample(Span(1, 0, 1)), theta)
-        return Asymptotics(error if errors is None else errors[:, 0], bias)
+        if errors is not None:
+            error = np.where(errors[:, 0] > 0, errors[:, 0], np.nan)
+        return Asymptotics(error, bias)
     if any(on_edge) or not np.all(family.regular(theta)):
         return Asymptotics(error, bias)
 
