@@ -10,14 +10,15 @@ from service.estimation.options import Options
 from service.estimation.outcome import Peak
 from service.estimation.region import Region, Target
 from service.estimation.terms import Kind
-from service.families.arrays import Array, Theta, by_distinct
+from service.families.arrays import Array, Theta, by_distinct, every, some
 
 _COUNT_ROUNDS = 30
+_NARROWEST = 1e-12
 # A summary that misjudges a drop by less moves an end by under a thousandth of a standard error.
 _SUMMARY_ERROR = 1e-3
 
 
-def drops(likelihood: Likelihood, options: Options) -> Array:
+def cutoffs(likelihood: Likelihood, options: Options) -> Array:
     """How far ln L falls at the ends of an interval, for each free row of theta and each sample."""
     family, n, confidence = likelihood.family, likelihood.n, options.confidence
     d, level = len(family.moving_rows), (1 + confidence) / 2
@@ -62,10 +63,14 @@ def parameters(likelihood: Likelihood, peak: Peak, drops: Array) -> Array:
     return intervals
 
 
-def quantiles(likelihood: Likelihood, peak: Peak, drop: Array, probabilities: Array) -> Array:
-    family, shape = likelihood.family, (len(probabilities), 2, likelihood.batch)
+def quantiles(likelihood: Likelihood, peak: Peak, options: Options) -> Array:
+    family, probabilities = likelihood.family, options.probabilities
+    shape = (len(probabilities), 2, likelihood.batch)
     levels = np.repeat(probabilities, 2 * likelihood.batch)
-    drops = np.broadcast_to(drop, (len(probabilities), likelihood.batch))
+    # A quantile within about 1/√n of the support's lower end errs as that end does.
+    each = cutoffs(likelihood, options)
+    nearness = (1 + likelihood.n * probabilities[:, None] ** 2) ** -0.5
+    drops = each.min(axis=0) + nearness * np.ptp(each, axis=0)
     if family.discrete:
         return _count_quantiles(likelihood, peak, drops, levels).reshape(shape)
     support = family.support
@@ -100,12 +105,16 @@ def _count_quantiles(likelihood: Likelihood, peak: Peak, drops: Array, levels: A
 
 
 def _traced(likelihood: Likelihood, peak: Peak, drops: Array, target: Target) -> Region:
-    """The ends, traced on a large sample's summary if the observations themselves bear it out."""
-    summary = likelihood.summary
+    """The ends, found on a large sample's summary if the observations themselves bear them out."""
+    region, summary = None, likelihood.summary
     if summary is not likelihood and likelihood.is_summarised_closely:
         region = trace(Region(summary, peak, drops, target))
         points = np.hstack([peak.theta, region.theta])
         errors = likelihood(points) - summary(points)
-        if (np.abs(errors - errors[0]) < _SUMMARY_ERROR).all():
-            return region
-    return trace(Region(likelihood, peak, drops, target))
+        region = region if every(np.abs(errors - errors[0]) < _SUMMARY_ERROR) else None
+    region = region or trace(Region(likelihood, peak, drops, target))
+    # No contour can be traced around a peak that is only a few floats wide.
+    widths = np.fmax.reduce(np.abs(peak.axes / peak.theta[:, None]), axis=0)
+    if some(narrow := (widths < _NARROWEST) & (widths > 0)):
+        region.ends[narrow.any(axis=0)[region.owners]] = np.nan
+    return region

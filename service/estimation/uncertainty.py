@@ -92,8 +92,9 @@ def intervals(maximum: Maximum, options: Options) -> Intervals:
     if can_profile and some(unsettled):
         samples = np.flatnonzero(unsettled)
         likelihood, peak = maximum.likelihood_of(samples), maximum.peak_of(samples)
-        drops = profile.drops(likelihood, options)
-        ends[..., samples] = profile.parameters(likelihood, peak, drops)
+        ends[..., samples] = profile.parameters(
+            likelihood, peak, profile.cutoffs(likelihood, options)
+        )
     result = Intervals(
         ends, np.full((len(options.probabilities), 2, maximum.batch), np.nan), methods
     )
@@ -118,8 +119,7 @@ def _add_quantiles(maximum: Maximum, options: Options, result: Intervals) -> Non
         ends[..., rows] = _range_of_quantiles(family, result.parameters[..., rows], probabilities)
     elif rows.size:
         likelihood, peak = maximum.likelihood_of(rows), maximum.peak_of(rows)
-        drop = profile.drops(likelihood, options).min(axis=0)
-        ends[..., rows] = profile.quantiles(likelihood, peak, drop, probabilities)
+        ends[..., rows] = profile.quantiles(likelihood, peak, options)
     if maximum.offset is not None:
         ends += maximum.offset
 

@@ -118,7 +118,7 @@ class Report:
         uncertainty: dict[str, Any] = {"standard_errors": self.family.nest(self._figures(errors))}
         if with_intervals:
             parameters, quantiles, method = fit.intervals
-            detail = "The data are too few for an interval, so both of its ends are null."
+            detail = "Both ends of an interval are null: the data are too few, or too nearly equal."
             self._warn_of_nulls(
                 np.where(np.isnan(parameters), np.nan, 0), fit.mle.theta, "no_interval", detail
             )

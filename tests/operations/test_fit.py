@@ -2,6 +2,7 @@
 
 import json
 import math
+from pathlib import Path
 
 import pytest
 from scipy import stats
@@ -133,3 +134,14 @@ def test_every_family_is_listed():
     listed = FamiliesResponse.model_validate(list_families()).families
     assert [family.name for family in listed] == list(FAMILIES)
     assert len(listed) == 29
+
+
+def test_no_interval_is_given_around_a_peak_narrower_than_rounding():
+    result = fit("gamma", data=[1, 1 + 2**-52, 1])
+    assert (result["mle"]["intervals"]["shape"], codes(result)) == ([None, None], ["no_interval"])
+
+
+def test_the_reference_page_says_what_the_service_says():
+    page = (Path(__file__).parents[2] / "docs" / "families.md").read_text()
+    for family in list_families()["families"]:
+        assert all(family[field] in page for field in ("suits", "density", "estimators", "scipy"))
