@@ -14,6 +14,10 @@ def existence(likelihood: Likelihood) -> Array:
     """FOUND, or the reason why the pattern of the observations alone rules out a maximum."""
     family = likelihood.family
     status = np.zeros(likelihood.batch, dtype=np.int8)
+    for parameter in family.parameters if family.fixed else ():
+        held = family.fixed.get(parameter.name)
+        if held is not None and parameter.search and not parameter.search.contains(held):
+            status[:] = Status.RUNS_OFF
     if family.discrete or family.fixed:
         status[likelihood.n == 0] = Status.NO_DATA
         return status

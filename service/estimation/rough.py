@@ -119,7 +119,7 @@ class _Kinks:
         return np.vstack([kinks, kinks[:-1] / 2 + kinks[1:] / 2])
 
     def narrow_to(self, centre: Array) -> Array:
-        """Keeps the part of each range around the centre. True where some kinks were left untried."""
+        """Keeps the part of each range around the centre. True where some kinks are untried."""
         counts = self.stop - self.first
         position, reach = (self.values < centre[:, None]).sum(axis=1), counts // 8 + 1
         crowded = counts > self.at_once

@@ -141,7 +141,7 @@ def best_of(likelihood: Likelihood, peaks: Peak) -> Peak:
     family, batch = likelihood.family, likelihood.batch
     admissible = family.admissible(peaks.theta, likelihood.n[np.arange(len(peaks.value)) % batch])
     if admissible is not True:
-        peaks.status[(peaks.status == 0) & np.logical_not(admissible)] = Status.COLLAPSED
+        peaks.status[np.isfinite(peaks.value) & np.logical_not(admissible)] = Status.COLLAPSED
     if len(peaks.value) == batch:
         return peaks
     values, found = peaks.value.reshape(-1, batch), peaks.status.reshape(-1, batch) == 0

@@ -11,6 +11,8 @@ from service.families.location_scale import SCALE
 from service.families.logs import log_complement
 from service.families.parameter import About
 from service.families.tail_shape import (
+    CORRECTABLE,
+    ESTIMATORS,
     REGULAR_ABOVE,
     SHAPE,
     SPARE_SHAPES,
@@ -29,8 +31,7 @@ class GeneralizedPareto(Univariate):
         suits="Peaks over a threshold: large claims, floods, tail latency. A positive shape is a "
         "heavy tail, and a negative one an upper end.",
         density="(1 + shape (x − threshold) / scale)^(−1 / shape − 1) / scale",
-        estimators="Newton's method from several starts. The likelihood is unbounded, so the MLE "
-        "is the best interior maximum with shape > −1. Profile intervals.",
+        estimators=ESTIMATORS,
         scipy="genpareto(c=shape, loc=threshold, scale=scale)",
         r="evd::dgpd(x, loc = threshold, scale, shape)",
     )
@@ -83,8 +84,8 @@ class GeneralizedPareto(Univariate):
     def regular(self, theta: Theta) -> Mask:
         return theta[1] > REGULAR_ABOVE
 
-    def correctable(self, theta: Theta) -> bool:
-        return False
+    def correctable(self, theta: Theta, n: Array) -> Mask:
+        return CORRECTABLE.contains(theta[1])
 
     def corners(self, theta: Theta) -> tuple[float, ...]:
         scale, shape = theta.ravel()

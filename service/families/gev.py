@@ -15,6 +15,8 @@ from service.families.location_scale import (
 from service.families.logs import log_failure
 from service.families.parameter import About
 from service.families.tail_shape import (
+    CORRECTABLE,
+    ESTIMATORS,
     REGULAR_ABOVE,
     SHAPE,
     SPARE_SHAPES,
@@ -33,8 +35,7 @@ class Gev(LocationScale):
         "tail, and a negative one an upper end.",
         density="t^(shape + 1) exp(−t) / scale, "
         "t = (1 + shape (x − location) / scale)^(−1 / shape)",
-        estimators="Newton's method from several starts. The likelihood is unbounded, so the MLE "
-        "is the best interior maximum with shape > −1. Profile intervals.",
+        estimators=ESTIMATORS,
         scipy="genextreme(c=-shape, loc=location, scale=scale)",
         r="evd::dgev(x, loc = location, scale, shape)",
     )
@@ -75,8 +76,8 @@ class Gev(LocationScale):
     def regular(self, theta: Theta) -> Mask:
         return theta[2] > REGULAR_ABOVE
 
-    def correctable(self, theta: Theta) -> bool:
-        return False
+    def correctable(self, theta: Theta, n: Array) -> Mask:
+        return CORRECTABLE.contains(theta[2])
 
     def corners(self, theta: Theta) -> tuple[float, ...]:
         location, scale, shape = theta.ravel()

@@ -24,7 +24,7 @@ ESTIMATORS = (
 )
 
 _STARTS = 2
-_SPARE_STARTS, _SCATTERED = 4, 6
+_SPARE_STARTS, _SCATTERED, _WIDE = 4, 6, 40
 # Values × components² that are searched at once.
 _BLOCK = 2**13
 
@@ -108,7 +108,7 @@ class Mixture(Univariate):
         weights, _, variances = self._blocks(theta)
         return ~collapsed(weights * n, variances, axis=0)
 
-    def correctable(self, theta: Theta) -> bool:
+    def correctable(self, theta: Theta, n: Array) -> bool:
         return False
 
     def conflict(self, theta: Theta) -> str | None:
@@ -153,7 +153,9 @@ class Mixture(Univariate):
         return [self.canonical(self.normalised(theta)) for theta in thetas]
 
     def _best(self, values: Values, count: int = _STARTS) -> Array:
-        starts = mixture_search.candidates(values, self.components)
+        return self._climbed(values, mixture_search.candidates(values, self.components), count)
+
+    def _climbed(self, values: Values, starts: Array, count: int) -> Array:
         if self.fixed:
             # The components are no longer interchangeable, so each takes every place.
             starts = np.hstack([np.roll(starts, by, axis=-1) for by in range(self.components)])
@@ -167,7 +169,9 @@ class Mixture(Univariate):
     def _spare(self, values: Values) -> Array:
         smooth = mixture_search.without_ties(values)
         scattered = mixture_search.scattered(smooth, self.components, _SCATTERED)
-        return np.hstack([self._best(smooth, _SPARE_STARTS), scattered])
+        wide = mixture_search.scattered(values, self.components, _WIDE * self.components)
+        climbed = self._best(smooth, _SPARE_STARTS), self._climbed(values, wide, _STARTS)
+        return np.hstack([*climbed, scattered])
 
 
 def _log_sum(logs: list[Array]) -> Array:

@@ -39,8 +39,13 @@ def candidates(values: Values, components: int) -> Array:
     starts = _single(values)
     for size in range(1, components):
         parents = starts if size == 1 else _parents(climb(values, starts), values.n)
-        starts = np.hstack([_splits(parents), _with_clusters(values, parents)])
-    return np.hstack([starts, scattered(values, components, _SCATTERED * (components - 1))])
+        starts = _children(values, parents)
+    starts = np.hstack([starts, scattered(values, components, _SCATTERED * (components - 1))])
+    if components > 3:  # an early choice may prove poor by now, so each component is placed anew
+        leading = best(climb(values, starts), values.n, _PARENTS)
+        fewer = [np.delete(leading[:, :1], index, axis=-1) for index in range(components)]
+        starts = np.hstack([leading, _children(values, _rescaled(np.hstack(fewer)))])
+    return starts
 
 
 def scattered(values: Values, components: int, count: int) -> Array:
@@ -48,7 +53,8 @@ def scattered(values: Values, components: int, count: int) -> Array:
     random, shape = np.random.default_rng(0), (count, components)
     starts = np.empty((len(values.x), count, 3, components))
     starts[:, :, 0] = np.log(random.dirichlet(np.full(components, 2.0), count))
-    starts[:, :, 1] = quantiles_of(values, random.random(count * components)).reshape(-1, *shape)
+    levels = random.random(count * components)
+    starts[:, :, 1] = quantiles_of(values, levels).reshape(len(starts), *shape)
     starts[:, :, 2] = _single(values)[:, :, 2] + random.uniform(-2.2, 0.2, shape)
     return starts
 
@@ -111,6 +117,16 @@ def _cells(values: Values, first: Array, last: Array) -> list[Array]:
 def _single(values: Values) -> Array:
     rows = [np.zeros_like(values.mean), values.mean, np.log(values.variance) / 2]
     return np.stack(rows, axis=-1)[:, None, :, None]
+
+
+def _rescaled(mixtures: Array) -> Array:
+    """With weights that sum to 1."""
+    mixtures[:, :, 0] -= np.log(np.exp(mixtures[:, :, 0]).sum(axis=-1, keepdims=True))
+    return mixtures
+
+
+def _children(values: Values, parents: Array) -> Array:
+    return np.hstack([_splits(parents), _with_clusters(values, parents)])
 
 
 def _splits(parents: Array) -> Array:

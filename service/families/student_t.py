@@ -28,7 +28,6 @@ _LENGTHS = np.array([3, 6, 10, 14, 19, 25, 32]).repeat(2)[:, None]
 _RUN_STARTS = (np.tile(np.linspace(0, 1, 48).reshape(2, -1), (7, 1)) * (47.99 - _LENGTHS)).astype(
     np.intp
 )
-_RUN_ENDS = _RUN_STARTS + _LENGTHS
 
 
 class StudentT(LocationScale):
@@ -59,7 +58,11 @@ class StudentT(LocationScale):
         return _log_survival(standardised(x, theta), _finite_df(theta))
 
     def standard_quantile(self, probability: Array, theta: Theta) -> Array:
-        return stdtrit(theta[2], probability)
+        # Far out the tail is a plain power, f(z) |z| / df, and SciPy's inverse fails.
+        df, tail = _finite_df(theta), np.minimum(probability, 1 - probability)
+        log_ratio = (_log_constant(df) - np.log(df) / 2 - np.log(tail)) / df  # ln(|z| / √df)
+        far = np.copysign(np.sqrt(df) * np.exp(log_ratio), probability - 0.5)
+        return np.where(log_ratio > 18, far, stdtrit(theta[2], probability))
 
     def mean_and_sd(self, theta: Theta) -> tuple[Array, Array]:
         location, scale, df = theta
@@ -74,20 +77,13 @@ class StudentT(LocationScale):
 
         With df below 1, each tight cluster of values can hold a maximum of its own.
         """
-        centres, widths = _clusters(values)
         bulk = values.quantile(0.5), 1.3 * quartile_range(values)
         whole = values.mean, 5 * np.sqrt(values.variance)
-        centres, widths = (
-            np.vstack([bulk[0], whole[0], centres]),
-            np.vstack([bulk[1], whole[1], widths]),
-        )
-        candidates, heights = _best_df(values, centres, widths)
-        repeats = (
-            (heights[:, None] == heights) & np.tri(len(heights), k=-1, dtype=bool)[..., None]
-        ).any(axis=1)
-        worthy = (heights > np.fmax(*heights[:2]) - 1.5 / values.n - 0.03) & ~repeats
-        worthy[:2] = True
-        heights[:2] = np.inf
+        pairs = np.concatenate([[bulk, whole], _clusters(values)])
+        candidates, heights = _with_best_df(values, pairs)
+        worthy = heights > np.fmax(*heights[:2]) - 1.5 / values.n - 0.03
+        worthy &= ~np.tril(heights.T[:, :, None] == heights.T[:, None], -1).any(axis=-1).T
+        worthy[:2], heights[:2] = True, np.inf
         return leaders(candidates, heights, worthy, 6)
 
     def spare_starts(self, values: Values) -> list[Theta]:
@@ -96,30 +92,27 @@ class StudentT(LocationScale):
         return [stack(values.quantile(p), s * spread, 0.4 + 2 * s) for p in levels for s in shares]
 
 
-def _clusters(values: Values) -> tuple[Array, Array]:
-    """The centres and widths of the shortest runs of several lengths, in each half of the values."""
+def _clusters(values: Values) -> Array:
+    """The shortest run of each length in each half of the data: (runs, centre and width, batch)."""
     grid = quantiles_of(values.ordered, _LEVELS)
-    spans = grid[:, _RUN_ENDS] - grid[:, _RUN_STARTS]
-    shortest = np.where(spans > 0, spans, np.inf).argmin(axis=-1)
-    runs, samples = np.arange(len(_RUN_STARTS)), np.arange(len(grid))[:, None]
-    spans = spans[samples, runs, shortest]
-    return (grid[samples, _RUN_STARTS[runs, shortest]] + spans / 2).T, spans.T * 0.4
+    spans = grid[:, _RUN_STARTS + _LENGTHS] - grid[:, _RUN_STARTS]
+    shortest = np.where(spans > 0, spans, np.inf).argmin(axis=-1).T
+    runs, samples = np.arange(len(_LENGTHS))[:, None], np.arange(len(grid))
+    span = spans[samples, runs, shortest]
+    return np.stack([grid[samples, _RUN_STARTS[runs, shortest]] + span / 2, 0.4 * span], axis=1)
 
 
-def _best_df(values: Values, centres: Array, widths: Array) -> tuple[Theta, Array]:
-    """Theta for each given scale × √df, and its ln L / n.
+def _with_best_df(values: Values, pairs: Array) -> tuple[Theta, Array]:
+    """Theta and ln L / n for each pair of a location and a width, which is scale × √df.
 
     The best df solves ψ((df + 1) / 2) − ψ(df / 2) = mean ln(1 + z² / df), here to about 1%.
     """
     logs = np.array(
-        [
-            values.average(np.log1p(((values.x - c[:, None]) / w[:, None]) ** 2))
-            for c, w in zip(centres, widths, strict=True)
-        ]
+        [values.average(np.log1p(standardised(values.x, pair[..., None]) ** 2)) for pair in pairs]
     )
     df = 1 / logs + 1 / (logs + 2.2)
-    scales = widths / np.sqrt(df)
-    return stack(centres, scales, df), _log_constant(df) - np.log(scales) - (df + 1) / 2 * logs
+    scales = pairs[:, 1] / np.sqrt(df)
+    return stack(pairs[:, 0], scales, df), _log_constant(df) - np.log(scales) - (df + 1) / 2 * logs
 
 
 def _finite_df(theta: Theta) -> Array:
@@ -150,9 +143,11 @@ def _log_constant(df: Array) -> Array:
 
 def _log_survival(z: Array, df: Array) -> Array:
     tail = stdtr(df, -np.abs(z))
-    logs = np.where(z > 0, np.log(tail), np.log1p(-tail))
-    far = (tail < _UNDERFLOW) & (z > 0)
-    return np.where(far, _log_far_tail(z, df), logs) if far.any() else logs
+    log_tail, far = np.log(tail), tail < _UNDERFLOW
+    if far.any():
+        log_tail = np.where(far, _log_far_tail(np.abs(z), df), log_tail)
+        tail = np.where(far, np.exp(log_tail), tail)
+    return np.where(z > 0, log_tail, np.log1p(-tail))
 
 
 def _log_far_tail(z: Array, df: Array) -> Array:

@@ -1,0 +1,88 @@
+"""The mixtures: their rule of collapse, their order, and the search for the best maximum."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from service.estimation.fit import Fit
+from service.estimation.outcome import Status
+from service.estimation.sample import Sample
+from service.families.lognormal_mixture import LognormalMixture
+from service.families.normal_mixture import NormalMixture
+
+pytestmark = pytest.mark.usefixtures("quiet")
+
+
+def hump(n, mean, sd):
+    return stats.norm.ppf((np.arange(n) + 0.5) / n, mean, sd)
+
+
+def fit_of(x, components=2, **fixed):
+    fixed = {name: np.array(value, dtype=float) for name, value in fixed.items()}
+    return Fit(NormalMixture(fixed=fixed, components=components), Sample(x[None]))
+
+
+def best_by_em(x, components):
+    """The highest admissible maximum that plain EM converges to from many random starts."""
+    random, shape = np.random.default_rng(0), (40, components, 1)
+    weights, means = np.full(shape, 1 / components), random.choice(x, shape)
+    variances = x.var() * random.uniform(0.1, 1, shape) ** 4
+    for _ in range(800):
+        earlier = variances
+        parts = weights * np.exp(-((x - means) ** 2) / (2 * variances)) / np.sqrt(variances)
+        held = parts / parts.sum(axis=1, keepdims=True)
+        counts = held.sum(axis=-1, keepdims=True)
+        weights, means = counts / len(x), (held * x).sum(axis=-1, keepdims=True) / counts
+        variances = (held * (x - means) ** 2).sum(axis=-1, keepdims=True) / counts
+    narrow = variances < variances.max(axis=1, keepdims=True) / 100
+    admissible = (counts >= np.where(narrow, 30, 5)).all(axis=(1, 2))
+    admissible &= (np.abs(variances / earlier - 1) < 1e-6).all(axis=(1, 2))
+    return np.log(parts.sum(axis=1) / np.sqrt(2 * np.pi)).sum(axis=-1)[admissible].max()
+
+
+@pytest.mark.parametrize("components", range(1, 7))
+def test_em_from_many_starts_finds_nothing_better(components):
+    random = np.random.default_rng(components)
+    member = random.integers(components, size=30 * components)
+    x = random.normal(2.5 * member, random.uniform(0.4, 1.5, components)[member])
+    fit = fit_of(x, components)
+    assert fit.log_likelihood(fit.mle.theta)[0] > best_by_em(x, components) - 1e-8
+    weights, means, _ = fit.mle.theta.reshape(3, components)
+    assert_allclose(weights.sum(), 1)
+    assert (np.diff(means) > 0).all()
+
+
+def test_a_narrow_component_counts_once_it_holds_thirty():
+    narrow, collapsed = (fit_of(np.append(hump(200, 0, 1), hump(n, 1, 1e-3))) for n in (35, 20))
+    assert_allclose(narrow.mle.theta[[1, 3, 5], 0], [35 / 235, 1, 1e-6], rtol=0.06)
+    assert not (collapsed.mle.theta[4:] < 1e-3).any()
+
+
+def test_too_few_values_for_the_components():
+    assert fit_of(hump(9, 0, 1)).mle.status[0] == Status.COLLAPSED
+
+
+def test_fixed_values_keep_their_places():
+    x = np.append(hump(70, 0, 1), hump(30, 20, 1))
+    assert_allclose(fit_of(x, weights=[0.3, 0.7]).mle.theta[2:4, 0], [20, 0], atol=1e-6)
+    assert_allclose(fit_of(x, means=[20, 0]).mle.theta[:2, 0], [0.3, 0.7], atol=1e-6)
+    assert_allclose(fit_of(x, variances=[1, 1]).mle.theta[2:4, 0], [0, 20], atol=1e-6)
+
+
+def test_the_lognormal_mixture_is_the_normal_one_of_the_logs():
+    x = np.append(hump(60, 0, 1), hump(40, 2.5, 0.5))
+    found = Fit(LognormalMixture(), Sample(np.exp(x)[None])).mle.theta
+    assert_allclose(found, fit_of(x).mle.theta, rtol=1e-6, atol=1e-7)
+
+
+def test_both_tails_keep_their_digits():
+    family, theta = NormalMixture(), np.array([[0.25], [0.75], [0], [3], [1], [1]])
+    x = np.array([-20.0, 200.0])
+    assert_allclose(family.log_survival(x, theta)[0], -0.25 * stats.norm.cdf(-20), rtol=1e-12)
+    assert_allclose(family.log_survival(x, theta)[1], np.log(0.75) + stats.norm.logsf(197))
+
+
+def test_weights_must_sum_to_one():
+    assert NormalMixture().conflict(np.array([0.5, 0.6, 0, 1, 1, 1]))
+    assert not NormalMixture().conflict(np.array([0.4, 0.6, 0, 1, 1, 1]))
