@@ -28,37 +28,6 @@ class FileLayout(Request):
     """What to do with rows that look like totals."""
 
 
-class FileQuery(FileLayout):
-    """A file's commonest query parameters. Any other field of the JSON request may be added."""
-
-    data: list[str] | None = None
-    """The column to fit, by name or position; several for `multivariate-normal`."""
-    groups: str | None = None
-    """The column of group labels, for `/groups`."""
-    weights: str | None = None
-    event: str | None = None
-    right_censored: str | None = None
-    left_censored: str | None = None
-    upper: str | None = None
-    successes: str | None = None
-    trials: str | None = None
-    """A column or a number, as are `exposure` and the truncation bounds."""
-    exposure: str | None = None
-    truncated_below: str | None = None
-    truncated_above: str | None = None
-    quantiles: list[float] | None = None
-    include: list[str] | None = None
-    """Leave the value empty for an empty list."""
-    families: list[str] | None = None
-    """For `/compare`."""
-    confidence: float | None = None
-    smoothing: float | None = None
-    fixed: str | None = None
-    """A JSON object, or one parameter at a time as `fixed.mean=0`."""
-    prior: str | None = None
-    """A JSON object."""
-
-
 class FileColumn(Response):
     name: str
     kind: Literal["number", "text"]

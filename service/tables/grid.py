@@ -45,22 +45,19 @@ class Line(NamedTuple):
 def find_table(grid: Grid, layout: Layout, wanted: Collection[str]) -> Table:
     """`wanted` holds the column names that the caller asked for, which mark the header."""
     columns = grid.cells.columns
-    cells = grid.cells.select(pl.all().str.strip_chars().replace("", None))
-    cells = cells.with_row_index(ROW, offset=1).filter(~pl.col(ROW).is_in(layout.skip_rows))
+    cells = pl.DataFrame(list(map(_trimmed, grid.cells))).with_row_index(ROW, offset=1)
+    cells = _without(cells, layout.skip_rows)
     filled = cells.filter(pl.any_horizontal(pl.exclude(ROW).is_not_null()))
     lines = [
         Line(number, [cell or "" for cell in rest])
-        for number, *rest in filled.filter(pl.col(ROW) >= (layout.header_row or 0))
-        .head(HEAD_ROWS)
-        .iter_rows()
+        for number, *rest in _from(filled, layout.header_row or 0).head(HEAD_ROWS).iter_rows()
     ]
     if not lines:
         raise InvalidRequest("The file holds no data.")
     top, is_header = _find_top(lines, layout, wanted)
     if top.number <= len(grid.field_counts) and is_header:
         _refuse_overflow(filled, columns[grid.field_counts[top.number - 1] :], top.number)
-    in_body = pl.col(ROW) >= top.number + is_header
-    body = filled.filter(in_body)
+    body = _from(filled, top.number + is_header)
     if body.is_empty():
         raise InvalidRequest(f"The file has a header in row {top.number} and no data below it.")
 
@@ -68,11 +65,11 @@ def find_table(grid: Grid, layout: Layout, wanted: Collection[str]) -> Table:
     kept = [pair for pair in zip(columns, titles, strict=True) if pair[1] or body[pair[0]].count()]
     names = {column: title or positional_name(index) for index, (column, title) in enumerate(kept)}
     if len(names) == 1:  # A blank row among the values is then an empty cell, and counts as one.
-        body = cells.filter(in_body, pl.col(ROW) <= body[ROW][-1])
+        body = _from(cells[: cells[ROW].search_sorted(body[ROW][-1]) + 1], top.number + is_header)
     numeric = _numeric_columns([line for line in lines if line.number >= body[ROW][0]])
     labels = {column: names[column] for column in names if columns.index(column) not in numeric}
     totals = _find_totals(body, labels, layout) if numeric else []
-    body = body.filter(~pl.col(ROW).is_in(totals))
+    body = _without(body, totals)
     guessed = is_header and not numeric and layout.header_row is None and not _names(top, wanted)
     return Table(
         list(names.values()),
@@ -82,6 +79,19 @@ def find_table(grid: Grid, layout: Layout, wanted: Collection[str]) -> Table:
         totals=totals,
         doubtful_header=top.number if guessed else None,
     )
+
+
+def _trimmed(cells: pl.Series) -> pl.Series:
+    cells = cells.str.strip_chars()
+    return cells.replace("", None) if (cells == "").any() else cells
+
+
+def _from(cells: pl.DataFrame, row: int) -> pl.DataFrame:
+    return cells[cells[ROW].search_sorted(row) :]
+
+
+def _without(cells: pl.DataFrame, rows: list[int]) -> pl.DataFrame:
+    return cells.filter(~pl.col(ROW).is_in(rows)) if rows else cells
 
 
 def _find_top(lines: list[Line], layout: Layout, wanted: Collection[str]) -> tuple[Line, bool]:
