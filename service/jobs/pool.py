@@ -108,7 +108,7 @@ def _serve(pipe: Connection, niceness: int) -> None:
         while True:
             function, task = pipe.recv()
             try:
-                answer = function(task), None
+                answer = function(task), ""
             except Exception:
                 answer = None, traceback.format_exc()
             pipe.send(answer)

@@ -130,6 +130,8 @@ class Job(JobOutline):
 
 
 class PageQuery(Request):
+    model_config = ConfigDict(defer_build=False)
+
     limit: int = Field(default=20, ge=1, le=MOST_JOBS_LISTED)
     offset: int = Field(default=0, ge=0, lt=2**31)
 

@@ -57,11 +57,10 @@ def _searching(study: Study, family: Univariate) -> Array:
     options, theta = study.options, study.theta[:, None]
     probe = Sample(family.draw(np.random.default_rng(0), study.theta, (1, _PROBE_SIZE)))
     is_censored = study.censor_at is not None
-    is_rough = any(family.row_parameters[row].rough for row in family.free_rows)
     has_formulas = not is_censored and (family.solves_fixed or not family.fixed)
     free, quantiles = len(family.moving_rows), len(options.probabilities)
     search = _SEARCH * max(free, 2) ** 2
-    if is_rough or (family.discrete and is_censored):
+    if family.is_rough or (family.discrete and is_censored):
         search = search * _SLOW_LIKELIHOOD
     if any(parameter.shape for parameter in family.parameters):  # a mixture has many starts
         search = search * _MIXTURE_STARTS
@@ -85,7 +84,7 @@ def _searching(study: Study, family: Univariate) -> Array:
             has_pivots
             and family.exact_quantile_intervals(*asked, options.probabilities) is not None
         ):
-            is_slow = is_rough or family.discrete
+            is_slow = family.is_rough or family.discrete
             profiles += quantiles * (_SEARCHES_PER_ROUGH_QUANTILE if is_slow else 1)
         searches += _SEARCHES_PER_INTERVAL * profiles
         cost += _PER_UNBOUNDED_PROFILE * family.unbounded * profiles

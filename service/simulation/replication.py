@@ -17,10 +17,14 @@ _BINS = 60
 _FEWEST_PILOTS, _MOST_PILOTS = 8, 1000
 _PILOT_VALUES = 100_000
 _MARGIN = 0.1
+_RETAINED_BYTES = 30 * 2**20
 
 
 def summarise(study: Study, chunk: Span) -> Summary:
     """Its rows are the quantities of each estimator in turn."""
+    # Once it has freed this much in one piece, glibc keeps smaller pieces for reuse. Otherwise
+    # each block's arrays are new pages from the kernel, which takes as long as all the rest.
+    np.empty(_RETAINED_BYTES, np.uint8)
     return merged(_summary(study, block) for block in chunk.cut(study.block_size(chunk.n)))
 
 

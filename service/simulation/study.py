@@ -1,7 +1,6 @@
 """A study: the truth, the samples that are drawn from it, and the quantities that are estimated."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +9,13 @@ from service.estimation.fit import Options
 from service.estimation.sample import Sample
 from service.families.arrays import Array, Theta, quietly
 from service.families.family import Family
+from service.families.lazy import lazy
 from service.families.univariate import Univariate
 from service.simulation import lcg
 
 ESTIMATORS = ("mle", "map", "unbiased")
 # Enough to pay for the Python around NumPy, and few enough to stay in the processor's cache.
-_BLOCK_VALUES = 2**16
+_BLOCK_VALUES = 2**18
 
 
 class Span(NamedTuple):
@@ -48,7 +48,7 @@ class Study:
     wants_histograms: bool
     uses_lcg: bool
 
-    @cached_property
+    @lazy
     def names(self) -> list[str]:
         """The quantities: each entry of each parameter, then the quantiles."""
         names = []
@@ -58,7 +58,7 @@ class Study:
                 names.append(parameter.name + "".join(f"[{step}]" for step in path))
         return names + [f"quantile[{p}]" for p in self.options.probabilities.tolist()]
 
-    @cached_property
+    @lazy
     def truth(self) -> Array:
         return self.quantities(self.theta[:, None])[:, 0]
 
@@ -69,18 +69,18 @@ class Study:
             return theta
         return np.vstack([theta, self.family.quantile(self.options.probabilities[:, None], theta)])
 
-    @cached_property
+    @lazy
     def is_held(self) -> Array:
         """For each quantity, whether it is a fixed parameter."""
         held = [parameter.name in self.family.fixed for parameter in self.family.row_parameters]
         return np.array(held + [False] * len(self.options.probabilities))
 
-    @cached_property
+    @lazy
     def holds_truth(self) -> bool:
         """Whether the fixed values are the true ones."""
         return bool((self.family.with_fixed(self.theta[:, None])[:, 0] == self.theta).all())
 
-    @cached_property
+    @lazy
     def width(self) -> int:
         """The numbers in one observation."""
         return 1 if isinstance(self.family, Univariate) else self._draw(1, 0, (1, 1)).size
@@ -91,11 +91,11 @@ class Study:
     def sample(self, span: Span) -> Sample:
         """The samples of a span that lies in one block.
 
-        They depend only on the truth, the seed, n and their place, so studies that differ in
-        their estimators' options see the same data.
+        They do not depend on the estimators' options, so two choices of those meet the same data.
         """
         n, size = span.n, self.block_size(span.n)
         block, first = divmod(span.start, size)
+        size = min(size, self.replications - block * size)
         if self.uses_lcg:
             mean, variance = self.theta
             normals = lcg.standard_normals(self.seed, span.start * n, span.replications * n)

@@ -22,7 +22,6 @@ _WHITENESS = 1e-3
 _LONGEST_STEP = 1e-3
 _QUANTILE_STEP = 1e-3
 _NOISE = 1e-4  # of the differences behind a bias, in standard errors
-_MOST_PARAMETERS_EXPANDED = 3
 
 
 class Asymptotics(NamedTuple):
@@ -47,7 +46,6 @@ def exact_bias(study: Study, n: int) -> Array:
 def asymptotics(study: Study) -> Asymptotics:
     family, theta = study.family, study.theta[:, None]
     error, bias = np.full((2, len(study.truth)), np.nan)
-    on_edge = (theta[row, 0] in family.row_parameters[row].domain.edges for row in family.free_rows)
     if not (study.holds_truth and family.free_rows):
         return Asymptotics(error, bias)
     if not isinstance(family, Univariate):
@@ -56,7 +54,8 @@ def asymptotics(study: Study) -> Asymptotics:
         if errors is not None:
             error = np.where(errors[:, 0] > 0, errors[:, 0], np.nan)
         return Asymptotics(error, bias)
-    if any(on_edge) or not np.all(family.regular(theta)):
+    on_edge = any((theta[rows] == edge).any() for rows, edge in family.free_edges)
+    if on_edge or not np.all(family.regular(theta)):
         return Asymptotics(error, bias)
 
     shifting = [row for row, parameter in enumerate(family.row_parameters) if parameter.shifts]
@@ -71,7 +70,7 @@ def asymptotics(study: Study) -> Asymptotics:
     above, below = np.split(study.quantities(points), 2, axis=1)
     axes = (above - below) / (2 * steps)
     error = np.hypot.reduce(axes, axis=1, initial=0)
-    if len(basis) <= _MOST_PARAMETERS_EXPANDED and np.all(family.correctable(theta)):
+    if np.all(family.correctable(theta, np.array([np.inf]))):
         sample = expected_sample(family, theta, np.ones(1), Design(right=limit))
         drift = first_order_bias(family, sample, theta, axes[: len(theta), :, None])[0]
         bias = _carried(study, theta, drift, axes[: len(theta)])

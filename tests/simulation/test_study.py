@@ -200,7 +200,7 @@ def test_an_infinite_truth_has_no_bias():
 
 def test_a_histogram_counts_the_estimates():
     histogram = row_of(study(replications=3000, include=["plot"]), "mean")["histogram"]
-    means = study_of().sample(Span(5, 0, 3000)).x.mean(axis=1)
+    means = study_of(replications=3000).sample(Span(5, 0, 3000)).x.mean(axis=1)
     assert histogram["counts"] == np.histogram(means, histogram["edges"])[0].tolist()
 
 
