@@ -4,7 +4,7 @@ import os
 
 import typer
 
-from service.cli import serving
+from service.cli import estimating, serving
 
 app = typer.Typer(
     help="Maximum-likelihood, MAP and unbiased estimates, with honest uncertainty.",
@@ -12,6 +12,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(estimating.fit)
+app.command()(estimating.compare)
+app.command()(estimating.simulate)
 app.command()(serving.serve)
 app.command()(serving.worker)
 
