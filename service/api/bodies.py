@@ -28,7 +28,7 @@ class Body(NamedTuple):
 
 
 class BodyBudget:
-    """Bounds the bytes that all requests together hold in this process."""
+    """Bounds the bytes that all requests and answers together hold in this process."""
 
     def __init__(self, megabytes: int, seconds: float) -> None:
         self._free = megabytes * MEBIBYTE
@@ -58,6 +58,10 @@ class BodyBudget:
         except BaseException:
             self._free += size
             raise
+
+    def hold(self, body: Body) -> None:
+        """Count an answer that is on its way out, until it is released."""
+        self._free -= body.size
 
     def release(self, body: Body) -> None:
         self._free += body.size

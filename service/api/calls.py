@@ -11,6 +11,7 @@ from service.api.bodies import SHORT_BODY, Body, BodyBudget
 from service.api.endpoints import ENDPOINTS
 from service.api.headers import header
 from service.api.pool import Pool, Reply
+from service.errors import Busy
 from service.families.registry import family_named
 from service.operations.dispatch import Call, answer_if_quick, is_file
 from service.settings import Settings
@@ -32,7 +33,7 @@ class Calls:
             for pattern, operation in _ROUTES:
                 if match := pattern.match(scope["path"]):
                     call = _call_of(scope, operation, match.groupdict().get("family"))
-                    return await _send_reply(send, await self._reply(call, scope, receive))
+                    return await self._send(await self._reply(call, scope, receive), send)
         return await self._app(scope, receive, send)
 
     async def _reply(self, call: Call, scope: Scope, receive: Receive) -> Reply:
@@ -58,9 +59,29 @@ class Calls:
         except asyncio.CancelledError:
             if departure.done():
                 raise ClientDisconnect from None
-            raise
+            raise Busy("The server shut down before the work was done. Try again.") from None
         finally:
             departure.cancel()
+
+    async def _send(self, reply: Reply, send: Send) -> None:
+        headers = [
+            (b"content-type", reply.media_type.encode()),
+            (b"content-length", b"%d" % reply.body.size),
+        ]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        if len(reply.body.chunks) == 1:
+            return await send({"type": "http.response.body", "body": reply.body.chunks[0]})
+        self._budget.hold(reply.body)
+        try:
+            async with asyncio.timeout(self._settings.deadline_seconds):
+                for chunk in reply.body.chunks:
+                    await send({"type": "http.response.body", "body": chunk, "more_body": True})
+                    await asyncio.sleep(0)  # a fast reader would keep the loop to itself
+                await send({"type": "http.response.body"})
+        except TimeoutError:
+            raise ClientDisconnect from None
+        finally:
+            self._budget.release(reply.body)
 
 
 def _call_of(scope: Scope, operation: str, family: str | None) -> Call:
@@ -71,16 +92,3 @@ def _call_of(scope: Scope, operation: str, family: str | None) -> Call:
         scope["state"]["family"] = family_named(family).name
     query = scope["query_string"].decode(errors="replace")
     return Call(operation, family, header(scope, b"content-type"), query, header(scope, b"accept"))
-
-
-async def _send_reply(send: Send, reply: Reply) -> None:
-    headers = [
-        (b"content-type", reply.media_type.encode()),
-        (b"content-length", b"%d" % reply.body.size),
-    ]
-    await send({"type": "http.response.start", "status": 200, "headers": headers})
-    *leading, last = reply.body.chunks
-    for chunk in leading:
-        await send({"type": "http.response.body", "body": chunk, "more_body": True})
-        await asyncio.sleep(0)  # a fast reader would otherwise keep the loop to itself
-    await send({"type": "http.response.body", "body": last})

@@ -165,7 +165,8 @@ class Pool:
     async def running(self) -> AsyncIterator[None]:
         for name, size in _MALLOC_SIZES.items():
             os.environ.setdefault(name, str(size))
-        _FORK_SERVER.set_forkserver_preload(["service.api.preload"])
+        # multiprocessing has each worker import the main script, and that is the command.
+        _FORK_SERVER.set_forkserver_preload(["service.cli", "service.api.preload"])
         try:
             await self._small.warm()
             await self._large.warm()

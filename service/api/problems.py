@@ -17,6 +17,7 @@ from service.schemas.base import pointer_to
 
 PROBLEM_JSON = "application/problem+json"
 RETRY_SECONDS = 2
+CLIENT_GONE = 499  # nginx's status for it; only logs and metrics ever see this
 
 _STATUS_OF_CODE = {
     "unauthorized": 401,
@@ -81,12 +82,13 @@ def _as_refusal(error: Exception) -> Refusal:
         if error.status_code == HTTPStatus.NOT_FOUND:
             return NotFound("There is nothing at this path; /docs lists the calls.")
         return InvalidRequest(error.detail)
-    if isinstance(error, ClientDisconnect):
-        return InvalidRequest("The connection closed before the answer was ready.")
     return InternalError(trace_of(error))
 
 
 async def _handle(request: Request, error: Exception) -> Response:
+    if isinstance(error, ClientDisconnect):
+        request.state.code = "disconnected"
+        return Response(status_code=CLIENT_GONE)
     allow = (error.headers or {}).get("Allow") if isinstance(error, HTTPException) else None
     return problem_response(request.scope, _as_refusal(error), allow)
 

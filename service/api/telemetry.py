@@ -13,6 +13,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service.api.headers import header
+from service.api.problems import CLIENT_GONE
 
 _REQUESTS = Counter("mle_requests", "Requests answered.", ["operation", "status"])
 _SECONDS = Histogram(
@@ -57,7 +58,7 @@ def observed(app: ASGIApp) -> ASGIApp:
 def _record(scope: Scope, request_id: str, seconds: float) -> None:
     state = scope["state"]
     operation = state.get("operation") or getattr(scope.get("route"), "name", "other")
-    status = state.get("status", 499)  # by convention, cut off before any answer
+    status = state.get("status", CLIENT_GONE)
     _requests(operation, status).inc()
     _seconds(operation).observe(seconds)
     if "family" in state:

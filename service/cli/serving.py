@@ -2,7 +2,9 @@
 
 import ipaddress
 import os
+import signal
 import socket
+import sys
 import tempfile
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -29,6 +31,8 @@ def serve(
             f"Listening on {host!r} would open the service to other machines with no key. "
             "Set MLE_API_KEYS, or MLE_ALLOW_UNAUTHENTICATED=true if something else guards it."
         )
+    # Uvicorn raises the signal again once it has drained. That is a clean end, not a kill.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with ExitStack() as stack:
         if workers > 1:
             _share_between(workers, settings, stack.enter_context(tempfile.TemporaryDirectory()))

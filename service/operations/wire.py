@@ -1,6 +1,7 @@
 """JSON bytes to Python values and back."""
 
 import sys
+from codecs import BOM_UTF8
 from contextlib import suppress
 from typing import Any
 
@@ -18,7 +19,7 @@ if HAS_COLUMN_READER:
 _LONG_BODY = 2**14
 _LONG_COLUMN = 256
 _NUMERIC_COLUMNS = frozenset(
-    {"data", "weights", "upper", "successes", "trials", "exposure", "event"}
+    {"data", "weights", "upper", "successes", "trials", "exposure", "event", "features"}
     | {"right_censored", "left_censored", "truncated_below", "truncated_above"}
 )
 
@@ -31,7 +32,7 @@ def read_json(body: bytes) -> Any:
             return _ColumnReader().read(body)
     try:
         # NaN and Infinity are let through, so that validation can point at them.
-        return pydantic_core.from_json(body, cache_strings="keys")
+        return pydantic_core.from_json(body.removeprefix(BOM_UTF8), cache_strings="keys")
     except ValueError as error:
         raise InvalidRequest.at("", f"The body is not valid JSON: {error}.") from None
 
@@ -64,15 +65,13 @@ class _ColumnReader:
         # simdjson finds a key by scanning, which would be quadratic in a wide object.
         if len(node) > _LONG_COLUMN or depth > 2:
             return self._counted(node.as_dict())
-        fields = {
-            key: self._value(
-                node[key], numeric or key in _NUMERIC_COLUMNS or key == "features", depth + 1
-            )
-            for key in node
+        keys = dict.fromkeys(node)
+        if len(keys) != len(node) or any("\0" in key for key in keys):
+            raise ValueError("a key is repeated or holds a NUL, so it may find the wrong value")
+        return {
+            key: self._value(node[key], numeric or key in _NUMERIC_COLUMNS, depth + 1)
+            for key in keys
         }
-        if len(fields) != len(node):
-            raise ValueError("a key is repeated")
-        return fields
 
     def _column(self, node: Any) -> Any:
         numbers = np.frombuffer(node.as_buffer(of_type="d"))

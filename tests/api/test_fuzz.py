@@ -18,7 +18,7 @@ from schemathesis.specs.openapi.checks import (
 
 from service.api.endpoints import ENDPOINTS
 from service.operations.dispatch import JSON, OPERATIONS
-from tests.serving import serving
+from tests.serving import PATIENCE_SECONDS, serving
 
 CHECKS = [
     not_a_server_error,
@@ -60,7 +60,7 @@ def test_any_request_gets_a_documented_answer(api, method, path):
     @given(api[path][method].as_strategy())
     def check(case):
         case.headers.pop("prefer", None)  # no job would end, so it would wait in vain
-        case.call_and_validate(checks=CHECKS)
+        case.call_and_validate(checks=CHECKS, timeout=PATIENCE_SECONDS)
 
     check()
 
@@ -112,6 +112,6 @@ def test_any_observations_get_a_documented_answer(api, path):
         case = api[path]["POST"].Case(
             path_parameters={"family": family}, body=body, media_type=JSON
         )
-        case.call_and_validate(checks=CHECKS)
+        case.call_and_validate(checks=CHECKS, timeout=PATIENCE_SECONDS)
 
     check()

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from service.api.pool import LARGE_LANE_NICENESS
-from tests.serving import eventually, serving
+from tests.serving import PATIENCE_SECONDS, eventually, serving
 
 JSON = {"content-type": "application/json"}
 LARGE = json.dumps({"data": [1.25, 2.5] * 60_000, "include": []})  # 0.6 MB
@@ -133,6 +133,16 @@ def test_sigterm_finishes_what_is_under_way(tmp_path):
         eventually(lambda: refuses_connections(server))
         worker.resume()
         assert waiting.getresponse().status == 200
+        assert server.process.wait(PATIENCE_SECONDS) == 0
+
+
+def test_work_that_outlasts_the_drain_is_busy(tmp_path):
+    with (
+        serving(tmp_path, MLE_DRAIN_SECONDS=1, **TIGHT) as server,
+        stalled_request(server) as (waiting, _),
+    ):
+        server.process.terminate()
+        assert json.load(waiting.getresponse())["code"] == "busy"
 
 
 def test_no_process_outlives_a_killed_server(tmp_path):

@@ -1,4 +1,5 @@
 import json
+from codecs import BOM_UTF8
 
 import numpy as np
 import pytest
@@ -30,6 +31,20 @@ def test_a_long_column_is_read_straight_into_an_array(data):
 def test_every_number_is_read_exactly(numbers):
     data = validate(FitRequest, read_json(encoded({"data": LONG + numbers}))).data
     assert data.tolist() == LONG + [float(number) for number in numbers]
+
+
+TEXTS = st.sampled_from(["data", "data\0", "features", "", "[", "a\0b", "é😀"])
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | TEXTS | st.just(LONG[:300]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXTS, inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@given(VALUES, st.sampled_from([b"", BOM_UTF8]), st.sampled_from([b"", b" " * 100_000]))
+def test_the_length_of_a_body_does_not_change_its_reading(value, mark, padding):
+    read = read_json(mark + encoded(value) + padding)
+    assert json.loads(json.dumps(read, default=np.ndarray.tolist)) == value
 
 
 @pytest.mark.parametrize("odd", [None, True, "1", [2.0], [], [[1, 2]], {}, float("nan")])
