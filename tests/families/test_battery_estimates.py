@@ -192,5 +192,5 @@ def test_closed_form_corrections_agree_with_the_general_one(case):
     sample = Sample(case.draw(2, 2000))
     fit = fitted(case, sample.x)
     general = bias.corrected(fit.likelihood, sample, fit.peak)
-    change = np.abs(fit.unbiased.theta - general)
+    change = np.abs(fit.unbiased.theta - general) * (fit.unbiased.methods != Method.EXACT)
     assert (change <= 0.01 * np.abs(fit.mle.theta - general) + 1e-5 * fit.standard_errors).all()

@@ -55,6 +55,14 @@ def test_zero_inflation_reproduces_the_zeros_and_the_mean(x, weights):
     assert (1 - inflation) * -np.expm1(-rate) == pytest.approx(1 - weights[0] / sum(weights), 1e-12)
 
 
+def test_the_mean_is_exact_and_the_size_corrected():
+    x = np.random.default_rng(0).negative_binomial(0.4, 0.02, 60)
+    result = fit("negative-binomial", x)
+    assert result.unbiased.methods.ravel().tolist() == [Method.EXACT, Method.CORRECTED]
+    assert result.unbiased.theta[0] == pytest.approx(x.mean(), rel=1e-14)
+    assert 0.9 < result.unbiased.theta[1] / result.mle.theta[1] < 1
+
+
 @pytest.mark.parametrize("agreeing", [2, 12])
 def test_the_higher_of_two_maxima(agreeing):
     """Large observations agree, which favours the limit, while small ones differ widely."""
