@@ -15,6 +15,7 @@ from service.api import simulate, status
 from service.api.access import requiring_keys
 from service.api.calls import Calls
 from service.api.openapi import openapi_document
+from service.api.page import add_page
 from service.api.pool import Pool
 from service.api.problems import answering_problems, handle_problems
 from service.api.telemetry import observed
@@ -64,6 +65,7 @@ def _routes(settings: Settings, pool: Pool) -> FastAPI:
     )
     app.include_router(simulate.router)
     app.include_router(status.router)
+    add_page(app)
     handle_problems(app)
     app.openapi = cache(partial(openapi_document, app))  # type: ignore[method-assign]
     return app
