@@ -160,4 +160,8 @@ def _verified(
         heights = objective.function()(theta)
         ratios = 2 * (heights[0] - heights[1:]).reshape(2, d, -1) / distance**2
         statuses[doubtful & ~(np.abs(ratios - 1) < 0.5).all(axis=(0, 1))] = Status.RUNS_OFF
+        if chart.family.unbounded:  # rounding gives a spike a top once it is a few floats wide
+            rows = [row for row in chart.rows if not chart.family.row_parameters[row].domain.edges]
+            widths = np.ptp(theta[rows], axis=1) / np.spacing(np.abs(theta[rows, 0]))
+            statuses[doubtful & (widths < 100).any(axis=0)] = Status.RUNS_OFF
     return Peak(theta[:, 0].copy(), statuses, values, axes)

@@ -59,7 +59,8 @@ class Solver:
         peak = climb(objective, Chart.around(self.family, origin, rows), _SPACINGS[0])
         if not some(peak.status):
             return peak
-        for spacing in _SPACINGS[1:]:
+        # An unbounded likelihood has sharp ridges, on which wide differences would find peaks.
+        for spacing in _SPACINGS[1 : 2 if self.family.unbounded else None]:
             again = np.flatnonzero(peak.status == Status.NOT_CONVERGED)
             if not again.size:
                 return peak
@@ -67,7 +68,7 @@ class Solver:
             reached = self._scan(part, self._inside(reached, part, rows), rows)
             further = climb(part, Chart.around(self.family, reached, rows), spacing)
             if self.family.unbounded:  # a climb that goes on gaining is on its way to infinity
-                gaining = further.value - peak.value[again] > 1e-3
+                gaining = further.value - peak.value[again] > 1e-8 * part.size(further.value)
                 further.status[gaining & (further.status == Status.NOT_CONVERGED)] = Status.RUNS_OFF
             peak.put(again, further)
         # A climb that is stuck far out is chasing a bound that no parameters attain.

@@ -11,12 +11,12 @@ from service.families.location_scale import SCALE
 from service.families.logs import log_complement
 from service.families.parameter import About
 from service.families.tail_shape import (
-    CORRECTABLE,
     ESTIMATORS,
     REGULAR_ABOVE,
     SHAPE,
     SPARE_SHAPES,
     bent,
+    is_correctable,
     profile_starts,
     straightened,
 )
@@ -85,7 +85,7 @@ class GeneralizedPareto(Univariate):
         return theta[1] > REGULAR_ABOVE
 
     def correctable(self, theta: Theta, n: Array) -> Mask:
-        return CORRECTABLE.contains(theta[1])
+        return is_correctable(theta[1], n)
 
     def corners(self, theta: Theta) -> tuple[float, ...]:
         scale, shape = theta.ravel()

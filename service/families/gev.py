@@ -15,12 +15,12 @@ from service.families.location_scale import (
 from service.families.logs import log_failure
 from service.families.parameter import About
 from service.families.tail_shape import (
-    CORRECTABLE,
     ESTIMATORS,
     REGULAR_ABOVE,
     SHAPE,
     SPARE_SHAPES,
     bent,
+    is_correctable,
     nonzero,
     profile_starts,
     straightened,
@@ -77,7 +77,7 @@ class Gev(LocationScale):
         return theta[2] > REGULAR_ABOVE
 
     def correctable(self, theta: Theta, n: Array) -> Mask:
-        return CORRECTABLE.contains(theta[2])
+        return is_correctable(theta[2], n)
 
     def corners(self, theta: Theta) -> tuple[float, ...]:
         location, scale, shape = theta.ravel()

@@ -38,7 +38,7 @@ class StudentT(LocationScale):
         "z = (x − location) / scale",
         estimators="Newton's method from several starts. The likelihood is unbounded as scale and "
         "df approach 0, so the MLE is the best interior maximum, or the normal limit. "
-        "Profile intervals.",
+        "Cox–Snell correction where df is well determined. Profile intervals.",
         scipy="t(df, loc=location, scale=scale)",
         r="dt((x - location) / scale, df) / scale",
     )

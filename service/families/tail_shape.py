@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from service.families.arrays import Array, Theta, stack
-from service.families.domains import REAL, Above, Domain
+from service.families.arrays import Array, Mask, Theta, stack
+from service.families.domains import REAL, Above
 from service.families.parameter import Parameter
 from service.families.ranking import leaders
 from service.families.values import Values
@@ -15,19 +15,22 @@ from service.families.values import Values
 ESTIMATORS = (
     "Newton's method from each peak of the profile over the end of the support. The likelihood is "
     "unbounded, so the MLE is the best interior maximum with shape > −1. Cox–Snell correction for "
-    "shapes from −0.2 to 1. Profile intervals."
+    "shapes from −0.2 to 1 and n ≥ 15. Profile intervals."
 )
 
 # Below −1 the likelihood grows without bound as the upper end approaches the largest value.
 SHAPE = Parameter("shape", REAL, search=Above(-1))
 # The MLE is asymptotically normal above this shape.
 REGULAR_ABOVE = -0.5
-# The first-order bias grows without bound towards a shape of −⅓, and overshoots past about 1.
-CORRECTABLE = Domain(-0.2, 1.0)
 SPARE_SHAPES = np.array([[-0.7], [-0.35], [0.0], [0.5], [1.2], [3.0]])
 
 _BENDS = 32
 _BLOCK = 2**15
+
+
+def is_correctable(shape: Array, n: Array) -> Mask:
+    """The first-order bias diverges at a shape of −⅓, and overshoots past 1 and in tiny samples."""
+    return (shape > -0.2) & (shape < 1) & (n >= 15)
 
 
 def nonzero(shape: Array) -> Array:

@@ -119,7 +119,15 @@ class Rival:
         starts = self.starts(end.theta, 5, spread=0.1)[1:]
         if len(starts) < 4 or not np.all(self.family.admissible(end.theta[:, None], self.n)):
             return False
-        return all(self.coincide(end, self.climb(start)) for start in starts)
+        if not all(self.coincide(end, self.climb(start)) for start in starts):
+            return False
+        # Beside an included edge the slope is too slight to follow, so climb from further in too.
+        domains = (parameter.domain for parameter in self.family.row_parameters)
+        inside = [
+            domain.unlink(np.clip(domain.link(value), -5, 5)) if domain.edges else value
+            for domain, value in zip(domains, end.theta, strict=True)
+        ]
+        return self.climb(np.array(inside)).height < end.height + 1e-6
 
     def coincide(self, end, other):
         theta, there = (self.family.canonical(e.theta[:, None]) for e in (end, other))

@@ -26,6 +26,22 @@ def test_no_rival_does_better(name, seed):
         check(trial_of(name, seed, LARGEST_N), STARTS)
 
 
+@pytest.mark.parametrize(
+    ("name", "seed", "largest_n"),
+    [
+        pytest.param("laplace", 96, 300, id="a peak between two plateaus"),
+        pytest.param("uniform", 77, 300, id="a peak at the edge of a plateau"),
+        pytest.param("pareto", 13, 300, id="a shape that runs off beside the peak"),
+        pytest.param("gev", 11, 300, id="an endless climb"),
+        pytest.param("gev", 82, 300, id="a sharp ridge"),
+        pytest.param("student-t", 198, 500, id="a spike a few floats wide"),
+    ],
+)
+def test_hard_landscapes(name, seed, largest_n):
+    with np.errstate(all="ignore"):
+        check(trial_of(name, seed, largest_n), 4)
+
+
 def check(trial, starts):
     fit, rival = Fit(trial.family, trial.sample), Rival(trial.family, trial.sample)
     status, height = Status(fit.mle.status[0]), fit.log_likelihood(fit.mle.theta)[0]
