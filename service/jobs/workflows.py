@@ -8,7 +8,7 @@ resumed job finds its finished parts again, and no release is bound to another's
 import contextvars
 import json
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from threading import Timer
@@ -22,13 +22,16 @@ from service.jobs.database import PARTS, SMALL_JOBS, StoreUnavailable, patiently
 from service.jobs.pool import Abandoned, Pool
 from service.jobs.store import JOB_WORKFLOW, PART_WORKFLOW, JobFailure, Order, Store
 from service.operations import simulate
+from service.schemas.limits import MOST_STUDY_SECONDS
 from service.schemas.simulation import SimulationRequest
 from service.simulation.plan import Plan
-from service.simulation.study import Span
 from service.simulation.summary import Summary, merged
 
 _POLLING_SECONDS = 0.15
 _PARTS_AHEAD = 128
+# Backstops for studies whose cost was badly underestimated.
+_SMALL_JOB_SECONDS = 10
+_MOST_SECONDS_SPENT = 5 * MOST_STUDY_SECONDS
 _WARM_PROCESSES = 2
 # DBOS frees a workflow's place in its queue once the output is stored, just after it returns.
 _STORING_SECONDS = 0.02
@@ -63,9 +66,8 @@ class Workflows:
     def _job(self, job_id: str, fields: dict[str, Any]) -> dict[str, Any]:
         request = json.dumps(fields)
         plan = Plan(simulate.stored_study(request))
-        if plan.is_small:
-            chunks = self._summarise(self._small_pool, job_id, request, plan.all_chunks())
-            pool, summaries = self._small_pool, plan.by_size(plan.by_part(chunks))
+        if plan.is_small and (summaries := self._run_whole(job_id, request, plan)):
+            pool = self._small_pool
         else:
             try:
                 pool, summaries = self._large_pool, plan.by_size(self._gather(job_id, plan))
@@ -74,8 +76,20 @@ class Workflows:
         report = partial(simulate.report_stored, request)
         return next(pool.map(report, [summaries], partial(self._is_wanted, job_id)))
 
+    def _run_whole(self, job_id: str, request: str, plan: Plan) -> list[Summary] | None:
+        """None if the job proves not to be small after all, or is cancelled."""
+        deadline = time.monotonic() + _SMALL_JOB_SECONDS
+        results = self._small_pool.map(
+            partial(simulate.summarise_stored, request),
+            plan.all_chunks(),
+            lambda: time.monotonic() < deadline and self._is_wanted(job_id),
+        )
+        with suppress(Abandoned):
+            return plan.by_size(plan.by_part(summary for summary, _ in results))
+        return None
+
     def _gather(self, job_id: str, plan: Plan) -> Iterator[Summary]:
-        added = done = 0
+        added, done, seconds = 0, 0, 0.0
         for index, part in enumerate(plan.parts):
             while added < min(index + _PARTS_AHEAD, len(plan.parts)):
                 patiently(self._store.add_part, job_id, added)
@@ -85,9 +99,14 @@ class Workflows:
                 if not self._is_wanted(job_id):
                     raise Abandoned
                 time.sleep(_POLLING_SECONDS)
-            done += part.replications
+            done, seconds = done + part.replications, seconds + stored["seconds"]
+            if seconds > _MOST_SECONDS_SPENT:
+                raise JobFailure(
+                    f"This study was far dearer than estimated, and was stopped after {done:,} "
+                    f"replications and {seconds:,.0f} s of processor time. Use fewer."
+                )
             patiently(self._store.record_progress, job_id, done)
-            yield Summary.from_json(stored)
+            yield Summary.from_json(stored["summary"])
 
     def _part(self, job_id: str, index: int) -> dict[str, Any]:
         fields = patiently(self._store.wanted_request, job_id)
@@ -95,14 +114,13 @@ class Workflows:
             raise Abandoned
         request = json.dumps(fields)
         plan = Plan(simulate.stored_study(request))
-        chunks = plan.chunks(plan.parts[index])
-        return merged(self._summarise(self._large_pool, job_id, request, chunks)).to_json()
-
-    def _summarise(
-        self, pool: Pool, job_id: str, request: str, chunks: Iterable[Span]
-    ) -> Iterator[Summary]:
-        summarise = partial(simulate.summarise_stored, request)
-        return pool.map(summarise, chunks, partial(self._is_wanted, job_id))
+        results = self._large_pool.map(
+            partial(simulate.summarise_stored, request),
+            plan.chunks(plan.parts[index]),
+            partial(self._is_wanted, job_id),
+        )
+        summaries, seconds = zip(*results, strict=True)
+        return {"summary": merged(summaries).to_json(), "seconds": sum(seconds)}
 
     def _is_wanted(self, job_id: str) -> bool:
         with suppress(StoreUnavailable):

@@ -3,6 +3,7 @@
 import json
 import math
 import secrets
+import time
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
@@ -85,8 +86,10 @@ def stored_study(request: str) -> Study:
     return read_study(validate(SimulationRequest, json.loads(request)))
 
 
-def summarise_stored(request: str, chunk: Span) -> Summary:
-    return summarise(stored_study(request), chunk)
+def summarise_stored(request: str, chunk: Span) -> tuple[Summary, float]:
+    """With the processor time that it took."""
+    started = time.process_time()
+    return summarise(stored_study(request), chunk), time.process_time() - started
 
 
 def report_stored(request: str, summaries: list[Summary]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ EXACT, INTERVALS, COVERED, HISTOGRAM = 0, 1, 2, slice(3, None)
 _BINS = 60
 _FEWEST_PILOTS, _MOST_PILOTS = 8, 1000
 _PILOT_VALUES = 100_000
-_MARGIN = 0.1
+_MARGIN = 0.107  # not a whole number of bins, which would put estimates on the edges
 _RETAINED_BYTES = 30 * 2**20
 
 
