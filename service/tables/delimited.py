@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from dataclasses import replace
 from itertools import islice
 from math import inf
 
@@ -21,7 +22,10 @@ NO_SEPARATOR = "\x1f"
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 HEAD_CHARACTERS = 1 << 20
 # Three or more numbers typed on one line, with the same separator throughout.
-_ONE_LINE_LIST = re.compile(r"\s*+[-+.\de]++([,;\t ] ?)[-+.\de]++(?:\1[-+.\de]++)++\s*+")
+_LIST = r"\s*+{0}({1}){0}(?:\1{0})++[,;]?\s*+"
+_DIGITS = r"[-+.\deE]++"
+_COMMA_LIST = re.compile(_LIST.format(_DIGITS, ", ?"))
+_OTHER_LIST = re.compile(_LIST.format(f"{_DIGITS}(?:,{_DIGITS})?+", r"[;\t ] ?"))
 
 
 def read_delimited(content: bytes, layout: Layout) -> Grid:
@@ -29,8 +33,8 @@ def read_delimited(content: bytes, layout: Layout) -> Grid:
     separator = SEPARATORS.get(layout.separator or "", NO_SEPARATOR)
     if hint := re.match(r"sep=([\t;|,])(?=\n)", text):  # Excel's own way to name the separator.
         text = text[hint.end() :]
-    if layout == Layout() and _ONE_LINE_LIST.fullmatch(text):
-        text = re.sub("[,;\t ]+", "\n", text.strip())
+    if layout.separator is None and not layout.header_row and (column := _list_as_column(text)):
+        text, layout = column, replace(layout, separator="none")
     length = (layout.header_row or 0) + 2 * HEAD_ROWS
     lines = text[:HEAD_CHARACTERS].split("\n", length)[:length]
     if layout.separator is None:
@@ -52,6 +56,14 @@ def _decode(content: bytes) -> str:
             "Unpack it if it is compressed, or save it as CSV in UTF-8."
         )
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _list_as_column(text: str) -> str | None:
+    """A list of numbers with each on a line of its own. Only brackets let it span lines."""
+    if bracketed := re.fullmatch(r"\s*+\[([^]]*+)]\s*+", text):
+        text = re.sub(r"\s+", " ", bracketed[1])
+    found = _COMMA_LIST.fullmatch(text) or _OTHER_LIST.fullmatch(text)
+    return found and text.strip().rstrip(",;").replace(found[1], "\n")
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:

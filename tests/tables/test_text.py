@@ -44,6 +44,10 @@ AS_PEOPLE_SAVE_THEM = {
     "header like zlib": "x^2\n1.5\n2.5\n1234\n",
     "header like Parquet": "PAR1\n1.5\n2.5\n1234\n",
     "one line": "1.5, 2.5, 1234\n",
+    "one line that ends in a comma": "1.5, 2.5, 1.234E3,",
+    "one line of decimal commas": "1,5; 2,5; 1234",
+    "one line of decimal commas and spaces": "1,5 2,5 1234",
+    "a list in brackets": "[\n  1.5,\n  2.5,\n  1234\n]\n",
     "exponents": "x\n15E-1\n+2.5\n1.234e3\n",
 }
 
