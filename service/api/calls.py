@@ -50,18 +50,21 @@ class Calls:
             self._budget.release(body)
 
     async def _run_while_connected(self, call: Call, body: Body, receive: Receive) -> Reply:
-        # With the body read, the only message left to receive is the disconnection.
-        departure = asyncio.ensure_future(receive())
-        work = asyncio.create_task(self._pool.run(call, body))
-        departure.add_done_callback(lambda _: work.cancel())
+        async def expire_on_departure(connection: asyncio.Timeout) -> None:
+            await receive()  # with the body read, only the disconnection is left to come
+            connection.reschedule(0)
+
         try:
-            return await work
+            async with asyncio.timeout(None) as connection:
+                watch = asyncio.create_task(expire_on_departure(connection))
+                try:
+                    return await self._pool.run(call, body)
+                finally:
+                    watch.cancel()
+        except TimeoutError:
+            raise ClientDisconnect from None
         except asyncio.CancelledError:
-            if departure.done():
-                raise ClientDisconnect from None
             raise Busy("The server shut down before the work was done. Try again.") from None
-        finally:
-            departure.cancel()
 
     async def _send(self, reply: Reply, send: Send) -> None:
         headers = [
@@ -69,8 +72,8 @@ class Calls:
             (b"content-length", b"%d" % reply.body.size),
         ]
         await send({"type": "http.response.start", "status": 200, "headers": headers})
-        if len(reply.body.chunks) == 1:
-            return await send({"type": "http.response.body", "body": reply.body.chunks[0]})
+        if reply.body.size <= SHORT_BODY:
+            return await send({"type": "http.response.body", "body": b"".join(reply.body.chunks)})
         self._budget.hold(reply.body)
         try:
             async with asyncio.timeout(self._settings.deadline_seconds):

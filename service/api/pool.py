@@ -6,20 +6,20 @@ the code loaded, so a replacement is ready in milliseconds.
 """
 
 import asyncio
+import math
 import multiprocessing
 import os
-import pickle
 import signal
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from multiprocessing.process import BaseProcess
 from typing import NamedTuple, Self
 
 import structlog
 
 from service.api.bodies import Body
-from service.api.worker import LENGTHS, answer_calls, frame_start, out_of_memory
+from service.api.frames import FrameStart, frame_start, read_frame_start
+from service.api.worker import answer_calls, out_of_memory
 from service.errors import Busy, Refusal, TooLarge
 from service.operations.dispatch import Call
 from service.settings import MEBIBYTE, Settings
@@ -40,10 +40,18 @@ class Reply(NamedTuple):
     body: Body
 
 
-class _Worker(NamedTuple):
-    process: BaseProcess
-    reader: asyncio.StreamReader
-    writer: asyncio.StreamWriter
+class _Worker(asyncio.Protocol):
+    """The server's end of a worker process. Bodies pass through in pieces, and are not copied."""
+
+    _transport: asyncio.Transport
+
+    def __init__(self, pid: int) -> None:
+        self.alive = True
+        self._pid = pid
+        self._chunks: list[bytes] = []
+        self._received = 0
+        self._start: FrameStart | None = None
+        self._answer: asyncio.Future[Reply | Refusal] | None = None
 
     @classmethod
     async def start(cls, settings: Settings, niceness: int) -> Self:
@@ -53,27 +61,49 @@ class _Worker(NamedTuple):
                 end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, MEBIBYTE)
             process = _FORK_SERVER.Process(target=answer_calls, args=(theirs, settings, niceness))
             await asyncio.to_thread(process.start)
-        return cls(process, *await asyncio.open_unix_connection(sock=ours, limit=MEBIBYTE))
+        assert process.pid is not None
+        worker = cls(process.pid)
+        loop = asyncio.get_running_loop()
+        worker._transport, _ = await loop.create_unix_connection(lambda: worker, sock=ours)
+        return worker
 
-    async def exchange(self, call: Call, body: Body) -> tuple[str | Refusal, Body]:
-        first, *rest = body.chunks
-        self.writer.write(frame_start(call, body.size) + first)
-        for chunk in rest:
-            await self.writer.drain()
-            self.writer.write(chunk)
-        head_size, size = LENGTHS.unpack(await self.reader.readexactly(LENGTHS.size))
-        head = pickle.loads(await self.reader.readexactly(head_size))
-        chunks = [
-            await self.reader.readexactly(min(MEBIBYTE, size - start))
-            for start in range(0, size, MEBIBYTE)
-        ]
-        return head, Body(chunks, size)
+    def ask(self, call: Call, body: Body) -> asyncio.Future[Reply | Refusal]:
+        self._answer = asyncio.get_running_loop().create_future()
+        self._transport.writelines([frame_start(call, body.size), *body.chunks])
+        return self._answer
+
+    def data_received(self, data: bytes) -> None:
+        self._chunks.append(data)
+        self._received += len(data)
+        if self._start is None:
+            data = b"".join(self._chunks)
+            if (start := read_frame_start(data)) is None:
+                return
+            self._start, self._chunks = start, [data[start.size :]]
+        head, size, body_size = self._start
+        if self._received == size + body_size:
+            chunks, self._chunks, self._received, self._start = self._chunks, [], 0, None
+            self._settle(
+                head if isinstance(head, Refusal) else Reply(head, Body(chunks, body_size))
+            )
+
+    def connection_lost(self, error: Exception | None) -> None:
+        if self.alive:  # native code aborts, or the kernel kills it, when memory runs out
+            self.alive = False
+            _log.error("worker died")
+            self._settle(out_of_memory())
 
     def kill(self) -> None:
-        if self.process.pid and not self.reader.at_eof():
+        if self.alive:
+            self.alive = False
             with suppress(ProcessLookupError):
-                os.kill(self.process.pid, signal.SIGKILL)
-        self.writer.transport.abort()
+                os.kill(self._pid, signal.SIGKILL)
+            self._transport.abort()
+
+    def _settle(self, outcome: Reply | Refusal) -> None:
+        answer, self._answer = self._answer, None
+        if answer and not answer.done():
+            answer.set_result(outcome)
 
 
 class _Lane:
@@ -100,53 +130,47 @@ class _Lane:
         try:
             await self._wait_for_turn()
             try:
-                head, answer = await self._exchange(call, body)
+                return await self._ask(call, body)
             finally:
                 self._turns.release()
         finally:
             self._room += 1
-        if isinstance(head, Refusal):
-            raise head
-        return Reply(head, answer)
 
     async def _wait_for_turn(self) -> None:
+        patience = self._settings.deadline_seconds if self._turns.locked() else None
         try:
-            async with asyncio.timeout(self._settings.deadline_seconds):
+            async with asyncio.timeout(patience):
                 await self._turns.acquire()
         except TimeoutError:
             raise Busy("No worker came free in time. Try again shortly.") from None
 
     async def _take_worker(self) -> _Worker:
         while self._idle:
-            worker = self._idle.pop()  # the last used has the warmest caches
-            if not worker.reader.at_eof():
+            if (worker := self._idle.pop()).alive:  # the last used has the warmest caches
                 return worker
-            worker.kill()
         return await _Worker.start(self._settings, self._niceness)
 
-    async def _exchange(self, call: Call, body: Body) -> tuple[str | Refusal, Body]:
+    async def _ask(self, call: Call, body: Body) -> Reply:
         seconds = self._settings.deadline_seconds
         worker = await self._take_worker()
-        reusable = False
+        held = math.inf  # unless it answers, the worker is in the middle of something
         try:
             async with asyncio.timeout(seconds):
-                head, answer = await worker.exchange(call, body)
-            reusable = body.size + answer.size < RETIRING_SIZE
+                outcome = await worker.ask(call, body)
+            held = body.size + (outcome.body.size if isinstance(outcome, Reply) else 0)
         except TimeoutError:
             raise TooLarge(
                 f"The work was stopped at its deadline of {seconds:g} s. "
                 "Send less data, or ask for less with `include`."
             ) from None
-        except (asyncio.IncompleteReadError, ConnectionError):
-            # Native code aborts, or the kernel kills it, when memory runs out.
-            _log.error("worker died", operation=call.operation)
-            raise out_of_memory() from None
         finally:
-            if reusable:
+            if held < RETIRING_SIZE:
                 self._idle.append(worker)
             else:
                 worker.kill()
-        return head, answer
+        if isinstance(outcome, Refusal):
+            raise outcome
+        return outcome
 
 
 class Pool:

@@ -1,8 +1,4 @@
-"""A process that answers calls one at a time, and the frames in which it talks to the server.
-
-A frame is the lengths of a head and a body, the pickled head, and the raw body. The head is a
-Call on the way in, and a media type or a Refusal on the way out.
-"""
+"""A process that answers calls one at a time."""
 
 import multiprocessing
 import os
@@ -10,23 +6,15 @@ import pickle
 import resource
 import signal
 import socket
-import struct
 import sys
 import threading
 
+from service.api.frames import LENGTHS, frame_start
 from service.api.refusals import InternalError
 from service.errors import Refusal, TooLarge
 from service.logs import configure_logs, trace_of
 from service.operations.dispatch import Call, answer
 from service.settings import MEBIBYTE, Settings
-
-LENGTHS = struct.Struct("!IQ")
-
-
-def frame_start(head: object, body_size: int) -> bytes:
-    """All of a frame but its body."""
-    pickled = pickle.dumps(head)
-    return LENGTHS.pack(len(pickled), body_size) + pickled
 
 
 def out_of_memory() -> Refusal:
