@@ -96,9 +96,8 @@ def climb(objective: Objective, chart: Chart, spacing: float) -> Peak:
             break
         objective, chart = objective.take(left), chart.take(left)
         function = objective.function()
-        active, position, step, basis, best, radius = (
-            state[left] for state in (active, position, step, basis, best, radius)
-        )
+        active, position, step = active[left], position[left], step[left]
+        basis, best, radius = basis[left], best[left], radius[left]
     return _verified(whole, whole_chart, ends, statuses, values, bases, spacing)
 
 
@@ -144,6 +143,7 @@ def _verified(
     """The peak, once a doubtful curvature has been confirmed on both sides at a wider spacing.
 
     Differences across a ridge that bends show a false curvature and slope, which grow with it.
+    Rounding shows one too, which fades.
     """
     d = ends.shape[1]
     reach = 4 * spacing * np.sqrt(objective.size(values))
@@ -155,13 +155,9 @@ def _verified(
     axes = (theta[:, 1 : 1 + d] - theta[:, 1 + d :]) / (2 * distance)
     longest, shortest = lengths.max(axis=(1, 2)), lengths.min(axis=(1, 2))
     doubtful = (longest > np.minimum(20 * spacing, 30 * shortest)) | (spacing > _FINE_SPACING)
-    doubtful &= statuses == 0
+    doubtful = (doubtful | (shortest < spacing / 100)) & (statuses == 0)
     if some(doubtful):
         heights = objective.function()(theta)
         ratios = 2 * (heights[0] - heights[1:]).reshape(2, d, -1) / distance**2
         statuses[doubtful & ~(np.abs(ratios - 1) < 0.5).all(axis=(0, 1))] = Status.RUNS_OFF
-        if chart.family.unbounded:  # rounding gives a spike a top once it is a few floats wide
-            rows = [row for row in chart.rows if not chart.family.row_parameters[row].domain.edges]
-            widths = np.ptp(theta[rows], axis=1) / np.spacing(np.abs(theta[rows, 0]))
-            statuses[doubtful & (widths < 100).any(axis=0)] = Status.RUNS_OFF
     return Peak(theta[:, 0].copy(), statuses, values, axes)

@@ -113,7 +113,7 @@ def _newton(
 ) -> tuple[Array, Array, Array]:
     """A step uphill within the radius, the gain that a full one promises, and the least bend."""
     # In units in which known memberships would give a curvature of 1, and EM steps by the gradient.
-    units = np.exp(-mixtures[:, :1] / 2) * np.sqrt([[1], [1], [0.5]])
+    units = np.exp(-mixtures[:, :1] / 2) * np.sqrt([[1.0], [1.0], [0.5]])
     units = units.reshape(len(mixtures), len(moving)) * moving
     bends, axes = np.linalg.eigh(curvature * units[:, None] * units[..., None] + np.diag(~moving))
     slopes = np.einsum("ci,cij->cj", gradient.reshape(units.shape) * units, axes)

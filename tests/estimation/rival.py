@@ -119,23 +119,15 @@ class Rival:
         starts = self.starts(end.theta, 5, spread=0.1)[1:]
         if len(starts) < 4 or not np.all(self.family.admissible(end.theta[:, None], self.n)):
             return False
-        if not all(self.coincide(end, self.climb(start)) for start in starts):
-            return False
-        # Beside an included edge the slope is too slight to follow, so climb from further in too.
-        domains = (parameter.domain for parameter in self.family.row_parameters)
-        inside = [
-            domain.unlink(np.clip(domain.link(value), -5, 5)) if domain.edges else value
-            for domain, value in zip(domains, end.theta, strict=True)
-        ]
-        return self.climb(np.array(inside)).height < end.height + 1e-6
+        return all(self.coincide(end, self.climb(start)) for start in starts) and (
+            self.climb(self._off_edges(end.theta)).height < end.height + 1e-6
+        )
 
     def coincide(self, end, other):
-        theta, there = (self.family.canonical(e.theta[:, None]) for e in (end, other))
-        chart = self._chart(theta[:, 0])
-        steps = chart.basis_of((there - theta)[:, None])[0, :, 0]
-        # Beside an included edge there is no single place to come back to.
-        has_edge = [bool(self.family.row_parameters[row].domain.edges) for row in chart.rows]
-        return ((np.abs(steps) < 2e-3) | has_edge).all()
+        here, there = (
+            self.family.canonical(self._off_edges(e.theta)[:, None]) for e in (end, other)
+        )
+        return (np.abs(self._chart(here[:, 0]).basis_of((there - here)[:, None])) < 2e-3).all()
 
     def starts(self, centre, count, spread=1.0):
         """The centre and points around it, where the sample is possible."""
@@ -143,6 +135,13 @@ class Rival:
         steps = np.random.default_rng(0).normal(0, spread, (len(chart.rows), 6 * count, 1))
         points = np.column_stack([centre, chart.at(steps)[..., 0]])
         return points[:, self.log_likelihood(points) > -np.inf].T[:count]
+
+    def _off_edges(self, theta):
+        """Beside an included edge the slope is too slight to follow, and all places are alike."""
+        domains = [parameter.domain for parameter in self.family.row_parameters]
+        lowest = [d.unlink(-5.0) if d.includes_lower else -np.inf for d in domains]
+        highest = [d.unlink(5.0) if d.includes_upper else np.inf for d in domains]
+        return np.clip(theta, lowest, highest)
 
     def _chart(self, theta):
         return Chart.around(self.family, theta[:, None], self.family.moving_rows)

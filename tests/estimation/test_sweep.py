@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 from service.estimation.fit import Fit
+from service.estimation.mle import general_mle
 from service.estimation.outcome import Status
-from tests.estimation.rival import Rival
+from tests.estimation.rival import End, Rival
 from tests.estimation.trials import trial_of
 from tests.families.references import NAMES
 
@@ -55,6 +56,9 @@ def check(trial, starts):
     if status == Status.FOUND:
         _check_estimate(trial, rival, fit.mle.theta, height, ends, tolerance)
     else:
+        # The rival may have missed the plateau or ridge on which the engine gave up.
+        last = fit.restored(general_mle(fit.likelihood).theta)
+        ends.append(End(last[:, 0], rival.log_likelihood(last)[0]))
         _check_refusal(trial, rival, status, ends, tolerance)
 
     rescaled = Fit(trial.family, trial.rescaled)

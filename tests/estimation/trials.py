@@ -122,6 +122,10 @@ def trial_of(name, seed, largest_n):
     has_unit = not family.discrete and family.support.upper == np.inf
     unit = 2.0 ** dice.integers(-332, 333) if has_unit else 1.0
     label = f"{name} {seed}: n {n}, censoring {censoring} {share:.0%}, truncation {truncation}"
+    if seed % 7 == 3 and len(family.parameters) > 1:
+        held = dice.choice(list(family.rows))
+        family, unit = family.holding({held: np.asarray(parameters[held])}), 1.0
+        label += f", {held} fixed"
     return Trial(family, truth, sample, unit, label)
 
 
