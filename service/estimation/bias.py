@@ -22,8 +22,8 @@ _MOST_PARAMETERS = 3
 def corrected(likelihood: Likelihood, sample: Sample, peak: Peak) -> Theta:
     """The MLE less its bias; NaN where there is no sound correction."""
     family, theta = likelihood.family, peak.theta
-    sound = family.correctable(theta) & np.isfinite(peak.axes).all(axis=(0, 1))
-    if len(family.moving_rows) > _MOST_PARAMETERS or not some(sound):
+    sound = family.correctable(theta, likelihood.n) & np.isfinite(peak.axes).all(axis=(0, 1))
+    if not 0 < len(family.moving_rows) <= _MOST_PARAMETERS or not some(sound):
         return theta * np.nan
     # Expectations under the fitted model are far steadier than averages over a small sample.
     if design := Design.behind(likelihood):
@@ -34,7 +34,9 @@ def corrected(likelihood: Likelihood, sample: Sample, peak: Peak) -> Theta:
         if parameter.shifts_logs:  # equal to first order, but tames the estimate's long right tail
             result[row] = theta[row] / (1 + bias[row] / theta[row])
         if parameter.limit:  # near its limit the estimate is often infinite, and so is its bias
-            result[row] = np.where(error[row] < theta[row] / 2, result[row], np.nan)
+            sound &= (error[row] < theta[row] / 2) | (parameter.name in family.fixed)
+    if family.unbounded:  # the support moves with the parameters, and must still hold the data
+        sound &= likelihood(result) > -np.inf
     return np.where(sound, result, np.nan)
 
 

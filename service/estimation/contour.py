@@ -12,6 +12,10 @@ from service.estimation.walk import walk
 from service.families.arrays import Array, Mask, every, some
 
 _NEWTON_STEPS = 25
+# Past these the profile may be level, with only rounding to cross the contour.
+_TRUSTED_STEPS, _FARTHEST = 3, 6.0
+# From this many observations on, the first, quadratic step is more precise than ln L itself.
+_IMMENSE = 1e9
 _SPACING = 3e-4
 # In standard errors. The error that remains after such a step is about its square.
 _LAST_STEP = 3e-3
@@ -64,6 +68,7 @@ def _newton(region: Region, columns: Array) -> None:
 
     quantities = evaluate(chart.near(position, basis, differences.offsets), columns)
     step = _unit(differences.derivatives(quantities * sign)[0])[0] * root[:, None]
+    is_immense = some(size > _IMMENSE)
     for iteration in range(1, _NEWTON_STEPS + 1):
         trial = position + np.matvec(basis, step)
         theta = chart.near(trial, basis, differences.offsets)
@@ -74,11 +79,15 @@ def _newton(region: Region, columns: Array) -> None:
             drop=top - heights[0],
             root=root,
         )
+        if is_immense:
+            proposal[size > _IMMENSE], is_extreme[size > _IMMENSE] = 0, True
         length = np.sqrt(np.vecdot(proposal, proposal))
         proposal *= np.minimum(1, 3 * root / length)[:, None]
         usable = np.isfinite(length)[:, None]
         position, step = np.where(usable, trial, position), np.where(usable, proposal, step / 2)
         done = is_extreme & (length * length * size < _LAST_STEP**2)
+        if iteration > _TRUSTED_STEPS:
+            done &= np.abs(position).max(axis=1) < _FARTHEST
         # Setting columns aside costs more than carrying a few along.
         is_worthwhile = 2 * np.count_nonzero(done) > len(done) > 64
         if every(done) or is_worthwhile or iteration == _NEWTON_STEPS:

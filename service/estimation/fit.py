@@ -9,7 +9,7 @@ from service.estimation.outcome import Estimate, Status
 from service.estimation.priors import Prior, general_map, priors_of
 from service.estimation.sample import Sample
 from service.families.arrays import Array, Theta, every, quietly, some
-from service.families.family import Family, Method, Unbiased
+from service.families.family import Family, Method, Unbiased, labelled
 from service.families.lazy import lazy
 from service.families.univariate import Univariate
 from service.families.values import Values
@@ -59,7 +59,8 @@ class Fit(Maximum):
         """Where no honest correction exists, the MLE is carried, with the method NONE."""
         family, estimate = self.family, self.centred_mle
         shortcut = family.unbiased(self.complete, estimate.theta) if self.complete else None
-        theta, methods = shortcut if shortcut and self.is_plain else self._corrected(shortcut)
+        is_whole = shortcut and self.is_plain and not some(np.isnan(shortcut.theta))
+        theta, methods = shortcut if shortcut and is_whole else self._corrected(shortcut)
         inside = family.in_range(theta)
         if not (every(inside) and every(methods)) or some(estimate.status):
             usable = inside & (methods != 0) & estimate.found
@@ -70,19 +71,19 @@ class Fit(Maximum):
         return Unbiased(self.restored(theta), methods)
 
     def _corrected(self, shortcut: Unbiased | None) -> Unbiased:
-        """The general correction for the samples that the shortcut, if there is one, leaves."""
-        theta, wanted = self.centred_mle.theta, self.centred_mle.found
-        result = Unbiased(theta.copy(), np.zeros(theta.shape, np.int8))
-        if shortcut:
-            result.theta[:], result.methods[:] = shortcut
-            wanted &= ~self.likelihood.complete
-        if (rows := np.flatnonzero(wanted)).size and isinstance(self.centred, Sample):
+        """The general correction for the entries that the shortcut, if there is one, leaves."""
+        mle, found = self.centred_mle.theta, self.centred_mle.found
+        theta, methods = shortcut or labelled(mle * np.nan, Method.CORRECTED)
+        left = np.isnan(theta) & (methods == Method.CORRECTED.value)
+        if not self.is_plain:
+            left |= ~self.likelihood.complete
+        rows = np.flatnonzero(found & left.any(axis=0))
+        general = mle * np.nan
+        if rows.size and isinstance(self.centred, Sample):
             sample = self.centred if len(rows) == self.batch else self.centred.take(rows)
-            result.theta[:, rows] = bias.corrected(
-                self.likelihood_of(rows), sample, self.peak_of(rows)
-            )
-            result.methods[:, rows] = Method.CORRECTED.value
-        return result
+            general[:, rows] = bias.corrected(self.likelihood_of(rows), sample, self.peak_of(rows))
+        methods = np.where(left, Method.CORRECTED.value, methods)
+        return Unbiased(np.where(left, general, theta), methods)
 
     @lazy
     @quietly

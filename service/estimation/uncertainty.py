@@ -83,12 +83,12 @@ def intervals(maximum: Maximum, options: Options) -> Intervals:
 
     if options.interval_method == "wald":
         offered = _wald(theta, standard_errors(maximum), options.confidence)
-        for parameter, rows in zip(family.parameters, family.rows.values(), strict=True):
-            offered[rows] = np.clip(offered[rows], parameter.domain.lower, parameter.domain.upper)
-        settle(offered, IntervalMethod.WALD)
+        settle(family.clipped(offered), IntervalMethod.WALD)
     can_profile = isinstance(family, Univariate)
     if complete and some(unsettled) and not (can_profile and options.interval_method == "profile"):
         settle(family.exact_intervals(complete, theta, options.confidence), IntervalMethod.EXACT)
+    if not family.free_rows:
+        settle(np.zeros_like(ends), IntervalMethod.PROFILE)
     if can_profile and some(unsettled):
         samples = np.flatnonzero(unsettled)
         likelihood, peak = maximum.likelihood_of(samples), maximum.peak_of(samples)

@@ -1,7 +1,5 @@
 """The slow and sure way to an end of a profile interval: bracket it, then close in."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from service.estimation.chart import Chart, search_domain, stencil
@@ -9,88 +7,92 @@ from service.estimation.outcome import Peak
 from service.estimation.region import Region
 from service.families.arrays import Array, Mask, Theta, some
 
-_STEPS = 80
-# Each triples the stride, so an end that is not met by then is 1e8 standard errors away.
-_MOST_EXPANSIONS = 18
+_STEPS = 120
+# Each triples the stride, so an end that is not met by then is 1e11 standard errors away.
+_MOST_EXPANSIONS = 24
 _LARGEST_LOG = 690.0
 
 
-@dataclass
 class _Brackets:
-    """Searches for the zero of a rising function. Either end may still be infinite."""
+    """Searches for the zero of a rising function, outward from `start`, where it is `at_start`."""
 
-    trial: Array
-    stride: Array
-    low: Array
-    at_low: Array
-    high: Array
-    at_high: Array
-    expansions: Array
-    last_side: Array
+    def __init__(self, start: Array, at_start: Array, anchor: Array, stride: Array) -> None:
+        self.anchor, self.stride, self.trial = anchor, stride, anchor - stride * at_start
+        self.low, self.at_low = start, at_start
+        self.high = self.at_high = np.full(len(start), np.inf)
+        self.expansions = self.last_side = self.last_rise = np.zeros(len(start))
+        self.has_no_zero = self.is_closed = np.zeros(len(start), dtype=bool)
 
-    def take(self, kept: Mask) -> "_Brackets":
-        return _Brackets(*(field[kept] for field in vars(self).values()))
+    def keep(self, kept: Mask) -> None:
+        vars(self).update({name: field[kept] for name, field in vars(self).items()})
 
-    def learn(self, value: Array) -> None:
+    def learn(self, value: Array, is_logarithmic: bool) -> None:
         """Regula falsi. Halving the value at an end that stays (Illinois) prevents a stall."""
-        below, side = value <= 0, np.sign(value)
+        below, side, rise = value <= 0, np.sign(value), value - self.at_low
         damping = np.where(side == self.last_side, 0.5, 1)
         self.low = np.where(below, self.trial, self.low)
         self.high = np.where(below, self.high, self.trial)
         self.at_low = np.where(below, value, self.at_low * damping)
         self.at_high = np.where(below, self.at_high * damping, value)
-        self.last_side, width = side, self.high - self.low
-        self.expansions += np.isinf(width)
-        share = np.where(np.isinf(self.at_high), 0.5, self.at_low / (self.at_low - self.at_high))
+
+        # A profile is continuous where it is finite, so a jump is a failed maximisation.
+        closed = self.high - self.low < 1e-7 * self.stride
+        jumps = closed & np.isfinite(self.at_high) & (np.abs(value) > 1e-2)
+        self.high, self.is_closed = np.where(jumps & below, np.inf, self.high), closed & ~jumps
+        levels_off = (rise < self.last_rise) & (np.abs(rise) < -value / 50)
+        too_far = (self.expansions >= _MOST_EXPANSIONS) | (
+            is_logarithmic & (self.low > _LARGEST_LOG)
+        )
+        self.has_no_zero = (np.isinf(self.high) & (levels_off | too_far)) | (jumps & ~below)
+        self.last_side, self.last_rise = side, rise
+        self._choose_trial(is_logarithmic)
+
+    def _choose_trial(self, is_logarithmic: bool) -> None:
+        width = self.high - self.low
+        self.expansions = self.expansions + np.isinf(width)
         leap = self.stride * 3**self.expansions
+        if is_logarithmic:
+            leap = np.minimum(leap, 2 + np.abs(self.trial - self.anchor) / 2)
+        share = np.where(np.isinf(self.at_high), 0.5, self.at_low / (self.at_low - self.at_high))
         self.trial = np.select(
             [np.isinf(self.high), np.isinf(self.low)],
             [self.low + leap, self.high - leap],
             self.low + np.clip(share, 1e-3, 0.999) * width,
         )
+        if is_logarithmic:
+            self.trial = np.minimum(self.trial, _LARGEST_LOG + 1)
 
 
 def walk(region: Region, columns: Array, quantity: int) -> None:
     """Settles these columns of one quantity. Positions are sign × it, so outward is up."""
-    target, sign, root = region.target, region.sign[columns], region.root[columns]
-    row, farthest = (
-        target.rows[quantity],
-        _LARGEST_LOG if target.is_logarithmic[quantity] else np.inf,
-    )
+    target, sign = region.target, region.sign[columns]
+    row, is_logarithmic = target.rows[quantity], target.is_logarithmic[quantity]
     centre = sign * target.evaluate(region.peak.theta[:, columns], columns)
     anchor, stride = _beside_peak(region, columns)
     anchor = np.where(np.isfinite(centre), centre, sign * anchor)
-    far, zeros = np.full(len(columns), np.inf), np.zeros(len(columns))
-    brackets = _Brackets(anchor + stride * root, stride, centre, -root, far, far, zeros, zeros)
+    stride = np.minimum(stride, 1) if is_logarithmic else stride
+    brackets = _Brackets(centre, -region.root[columns], anchor, stride)
     for _ in range(_STEPS):
-        position, start = np.minimum(brackets.trial, farthest), region.theta[:, columns]
-        brackets.trial = position
+        sign, start = region.sign[columns], region.theta[:, columns]
+        goal = sign * brackets.trial
         if row is None:
-            slack = (np.abs(position - anchor) + brackets.stride / 1000) / 30
-            peak = _pulled(region, sign * position, slack, start, columns)
+            slack = (np.abs(brackets.trial - brackets.anchor) + brackets.stride / 1000) / 30
+            peak = _pulled(region, goal, slack, start, columns)
         else:
-            start[row] = search_domain(region.family, row).unlink(sign * position)
+            start[row] = search_domain(region.family, row).unlink(goal)
             peak = region.maximise(start, columns, row)
         excess = region.excess(peak.value, columns)
-        brackets.learn(excess)
+        brackets.learn(excess, is_logarithmic)
         met = np.abs(excess) < 1e-6
         region.theta[:, columns[met | (excess < 0)]] = peak.theta[:, met | (excess < 0)]
         # A pulled point falls short of its goal, and to first order the end is midway between them.
-        region.ends[columns] = (sign * position + target.evaluate(peak.theta, columns)) / 2
-        region.ends[columns[~met]] = (sign * position)[~met]
-
-        gave_up = (brackets.expansions > _MOST_EXPANSIONS) | (brackets.low >= farthest)
-        unbounded = np.isinf(brackets.high) & gave_up
-        region.ends[columns[unbounded]] = sign[unbounded] * np.inf
-        going = ~(met | unbounded | (brackets.high - brackets.low < 1e-7 * brackets.stride))
+        midway = (goal + target.evaluate(peak.theta, columns)) / 2
+        region.ends[columns] = np.select([met, brackets.is_closed], [midway, goal], sign * np.inf)
+        going = ~(met | brackets.is_closed | brackets.has_no_zero)
         if not some(going):
             return
-        columns, sign, anchor, brackets = (
-            columns[going],
-            sign[going],
-            anchor[going],
-            brackets.take(going),
-        )
+        columns = columns[going]
+        brackets.keep(going)
 
 
 def _pulled(region: Region, goal: Array, slack: Array, start: Theta, columns: Array) -> Peak:

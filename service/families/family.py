@@ -107,7 +107,9 @@ class Family(ABC):
         return None
 
     def unbiased(self, values: Values, theta: Theta) -> Unbiased | None:
-        """See `labelled`. An entry that is NaN or out of range falls back to the MLE."""
+        """See `labelled`. NaN with CORRECTED asks for the general correction; any other entry that
+        is NaN or out of range falls back to the MLE.
+        """
         return None
 
     def exact_bias(self, truth: Theta, n: float) -> Theta | None:
@@ -191,6 +193,11 @@ class Family(ABC):
         """For each entry of theta, whether it lies in its parameter's domain."""
         least, most = self._extremes
         return ((least <= theta.T) & (most >= theta.T)).T
+
+    def clipped(self, rows: Array) -> Array:
+        """Rows like those of theta, each brought into its range or onto an end of it."""
+        domains = [parameter.domain for parameter in self.row_parameters]
+        return np.clip(rows.T, [d.lower for d in domains], [d.upper for d in domains]).T
 
     @lazy
     def _extremes(self) -> Array:

@@ -164,6 +164,11 @@ class MultivariateNormal(Family):
         given = isinstance(mean, list | np.ndarray) and len(mean)
         return replace(self, dimension=given) if given else self
 
+    def clipped(self, rows: Array) -> Array:
+        variances = slice(self.dimension, None, self.dimension + 1)
+        rows[variances] = np.maximum(rows[variances], 0)
+        return rows
+
     def conflict(self, theta: Theta) -> str | None:
         covariance = self.split(theta.ravel())[1]
         if np.isnan(covariance).any():

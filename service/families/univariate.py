@@ -142,7 +142,7 @@ class Univariate(Family):
         """Whether the MLE is asymptotically normal here, so that the Cramér–Rao bound applies."""
         return not any(self.row_parameters[row].is_endpoint for row in self.free_rows)
 
-    def correctable(self, theta: Theta) -> Mask | bool:
+    def correctable(self, theta: Theta, n: Array) -> Mask | bool:
         """Whether the Cox–Snell correction is sound here."""
         return not self.is_rough
 

@@ -117,3 +117,14 @@ def test_default_intervals_cover(name, n, censored, least, most):
     coverage = ((ends[:, 0] <= truths) & (truths <= ends[:, 1])).mean(axis=1)
     chance = 2 * np.sqrt(0.95 * 0.05 / 6000)
     assert ((least - chance < coverage) & (coverage < most + chance)).all()
+
+
+def test_a_profile_that_levels_off_within_the_contour_has_no_end():
+    """A truncated normal of growing variance tends to an exponential, which fits nearly as well."""
+    x = stats.truncnorm(0.5, np.inf).rvs(15, random_state=3)
+    fit, top = profiled("normal", Sample(x[None], below=np.array([[0.5]])))
+    assert top - DROP < stats.expon(0.5, x.mean() - 0.5).logpdf(x).sum() < top
+    assert (fit.intervals.parameters[0, 0, 0], fit.intervals.parameters[1, 1, 0]) == (
+        -np.inf,
+        np.inf,
+    )

@@ -145,3 +145,25 @@ def test_the_reference_page_says_what_the_service_says():
     page = (Path(__file__).parents[2] / "docs" / "families.md").read_text()
     for family in list_families()["families"]:
         assert all(family[field] in page for field in ("suits", "density", "estimators", "scipy"))
+
+
+@pytest.mark.parametrize("method", ["auto", "wald", "profile"])
+def test_with_every_parameter_fixed_the_likelihood_remains(method):
+    fixed = {"shape": 2, "scale": 70}
+    result = fit("weibull", data=MARKS, fixed=fixed, quantiles=[0.5], interval_method=method)
+    expected = stats.weibull_min(2, scale=70)
+    assert result["mle"]["log_likelihood"] == pytest.approx(expected.logpdf(MARKS).sum())
+    assert result["mle"]["quantiles"][0]["interval"] == pytest.approx([expected.median()] * 2)
+    assert (result["parameter_count"], result["unbiased"]["parameters"]) == (0, fixed)
+
+
+def test_intervals_survive_a_likelihood_too_large_for_its_last_digits():
+    mle = fit("weibull", data=[1, 2, 3], weights=[1e15] * 3)["mle"]
+    lower, upper = mle["intervals"]["shape"]
+    assert (upper - lower) / mle["standard_errors"]["shape"] == pytest.approx(2 * 1.95996, rel=1e-4)
+
+
+def test_a_wald_interval_of_a_variance_in_a_covariance_stops_at_zero():
+    mle = fit("multivariate-normal", data=[[1, 2], [3, 1], [2, 7]], interval_method="wald")["mle"]
+    (first, cross), (_, second) = mle["intervals"]["covariance"]
+    assert cross[0] < first[0] == second[0] == 0
