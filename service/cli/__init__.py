@@ -1,5 +1,7 @@
 """The `mle-service` command. Commands import what they need when run, so `--help` is instant."""
 
+import atexit
+import gc
 import os
 
 import typer
@@ -11,6 +13,7 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 app.command()(estimating.fit)
 app.command()(estimating.compare)
@@ -23,4 +26,5 @@ def main() -> None:
     # Work is spread over processes, and a threaded sum would depend on the number of cores.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    atexit.register(gc.freeze)  # Collecting at exit would add a tenth to a short command.
     app()

@@ -1,5 +1,6 @@
 """Where a command's work is done: in this process by the server's own code, or on a server."""
 
+import gc
 import json
 import os
 from collections.abc import Callable, Iterator
@@ -30,7 +31,9 @@ def answer_file(
     }
     query = urlencode(texts, doseq=True, errors="replace")
     if url is None:
-        from service.operations.dispatch import Call, answer
+        with _importing():
+            from service.operations import files  # noqa: F401
+            from service.operations.dispatch import Call, answer
 
         call = Call(operation, family, "application/octet-stream", query, accept)
         return answer(call, content).body
@@ -48,7 +51,8 @@ def run_simulation(
 
     request = validate(SimulationRequest, fields)
     if url is None:
-        from service.operations.simulate import run_study, seeded
+        with _importing():
+            from service.operations.simulate import run_study, seeded
 
         request = seeded(request)
         return request, StudyResult.model_validate(run_study(request, on_progress))
@@ -60,12 +64,24 @@ def run_simulation(
 
 @contextmanager
 def _client(url: str) -> Iterator["Client"]:
-    from httpx import InvalidURL
+    with _importing():
+        from httpx import InvalidURL
 
-    from service.client import Client, JobCancelled, ServiceFailure
+        from service.client import Client, JobCancelled, ServiceFailure
 
     try:
         with Client(url, os.environ.get("MLE_API_KEY")) as client:
             yield client
     except (ServiceFailure, JobCancelled, InvalidURL, ValueError) as error:
         fail(f"Error: {error}", *getattr(error, "__notes__", ()))
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Imports make many objects and no garbage, so looking for it only slows the start."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -107,7 +107,7 @@ def simulate(
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Measure the estimators' bias and error on samples from a known truth."""
+    """Measure bias and error on samples from a known truth."""
     fields = request_fields(options)
     if model is not None:
         fields["model"] = read_model(sys.stdin.read() if model == "-" else model)

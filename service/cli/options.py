@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import math
 import re
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -46,7 +47,9 @@ def read_model(text: str) -> Any:
     if text.lstrip().startswith("{"):
         return read_value(text)
     family, _, parameters = text.partition(":")
-    return {"family": family, "parameters": _read_pairs(_PAIR_START.split(parameters), read_value)}
+    values = _read_pairs(_PAIR_START.split(parameters), read_value)
+    limits = {name: None for name, value in values.items() if value == math.inf}
+    return {"family": family, "parameters": values | limits}
 
 
 def _read_pairs(pairs: list[str], read: Callable[[str], Any]) -> dict[str, Any]:
@@ -124,6 +127,7 @@ COMMON = [
 ]
 
 Url = Annotated[
-    str | None, typer.Option("--url", metavar="URL", help="Ask this server, not this process.")
+    str | None,
+    typer.Option("--url", metavar="URL", help="Ask this server, with the key in MLE_API_KEY."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the whole answer as JSON.")]

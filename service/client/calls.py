@@ -16,7 +16,7 @@ from service.client.encoding import as_json, as_query
 from service.client.exchange import JobCancelled, Pieces, ServiceFailure, error_of, exchange, parsed
 from service.client.fields import AnyModel, File, Values
 from service.client.steps import Steps, call
-from service.errors import InvalidRequest, Refusal
+from service.errors import Busy, InvalidRequest, Refusal
 from service.schemas.base import Schema
 from service.schemas.classify import Classifier, ClassifyResponse, FitClassifierResponse
 from service.schemas.compare import CompareResponse
@@ -145,6 +145,10 @@ class Calls:
                 yield from exchange(self._job_request("DELETE", job.id), retries=0)
             except (Refusal, ServiceFailure) as error:
                 interruption.add_note(f"The job may still be running: {error}")
+            raise
+        except (Busy, ServiceFailure) as error:
+            if job:
+                error.add_note(f"The job's id is {job.id}.")
             raise
 
     @call
