@@ -2,7 +2,7 @@
 
 import { call } from "../shared/api.js";
 import { chart, pairs, span } from "../shared/chart.js";
-import { percent, shortened } from "../shared/format.js";
+import { exactPercent, shortened } from "../shared/format.js";
 
 const POINTS = 160;
 const MOST_LABELS = 10;
@@ -64,7 +64,11 @@ function sharesChart(name, classes, value) {
     .slice(0, MOST_LABELS);
   return chart(`Shares of ${name} in each class`, {
     height: Math.max(190, 54 + 24 * labels.length),
-    x: { domain: [0, 1.05 * highest(labels[0])], label: shortened(name, 40), tickFormat: percent },
+    x: {
+      domain: [0, 1.05 * highest(labels[0])],
+      label: shortened(name, 40),
+      tickFormat: exactPercent,
+    },
     y: {
       type: "point",
       domain: labels,

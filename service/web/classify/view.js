@@ -110,7 +110,7 @@ export function classifyView(families) {
     return { elements: [point.element, densities.element], loaded };
   }
 
-  form.element.addEventListener("input", (event) => event.target.type !== "file" && refresh(event));
+  form.element.addEventListener("input", refresh);
   form.source.acceptDrops(view.element);
   return { element: view.element, start: () => form.source.loadExample(EXAMPLE) };
 }

@@ -1,14 +1,22 @@
 // The pictures of a fit. The service works out every series; these only draw them.
 
 import { chart, legend, pairs, span } from "../shared/chart.js";
-import { ESTIMATORS, digitsFor, number, percent, shortened } from "../shared/format.js";
+import {
+  ESTIMATORS,
+  digitsFor,
+  exactPercent,
+  number,
+  percent,
+  shortened,
+} from "../shared/format.js";
 
 const DATA = { label: "Data", colour: "var(--data)" };
 const ACCENT = ESTIMATORS.mle.colour;
 const MOST_LABELS = 12;
 
+/** The MLE is drawn last, so it covers the estimates that agree with it. */
 function curveMarks({ x, curves, discrete }, key) {
-  return curves.map((curve, index) => {
+  const marks = curves.map((curve, index) => {
     const { colour, dashes } = ESTIMATORS[curve.name];
     const points = pairs(x, curve[key]);
     if (discrete && key === "density" && x.length <= 30) {
@@ -29,6 +37,7 @@ function curveMarks({ x, curves, discrete }, key) {
       clip: true,
     });
   });
+  return marks.reverse();
 }
 
 function withLegend(figure, { curves }) {
@@ -74,7 +83,7 @@ export function cumulativeChart(plot, name) {
   const figure = chart(`Cumulative share of ${name} with the fitted curves`, {
     height: 226,
     x: { domain: span(plot.histogram.edges), label: shortened(name, 40), whole: plot.discrete },
-    y: { domain: [0, 1.02], tickFormat: percent },
+    y: { domain: [0, 1.02], tickFormat: exactPercent },
     marks: [
       Plot.areaY(pairs(x, cdf), { x: "0", y: "1", curve, fill: DATA.colour, clip: true }),
       curveMarks(plot, "cdf"),
@@ -115,7 +124,7 @@ export function likelihoodChart({ parameter, values, relative_likelihood, maximu
     `${parameter} ${number(value, digits)}\n${percent(share)} of the peak`;
   return chart(`Likelihood of ${parameter}`, {
     x: { domain: span(values), label: parameter },
-    y: { domain: [0, 1.04], label: "Relative to the peak", tickFormat: percent },
+    y: { domain: [0, 1.04], label: "Relative to the peak", tickFormat: exactPercent },
     marks: [
       Plot.areaY(points, { x: "0", y: "1", fill: ACCENT, fillOpacity: 0.1 }),
       Plot.line(points, { stroke: ACCENT, strokeWidth: 2.2 }),
@@ -141,7 +150,7 @@ export function sharesChart(fit) {
   );
   const figure = chart("Shares of the commonest labels", {
     height: 60 + 32 * labels.length,
-    x: { domain: [0, shares[labels[0]] * 1.05], tickFormat: percent, grid: true },
+    x: { domain: [0, shares[labels[0]] * 1.05], tickFormat: exactPercent, grid: true },
     y: {
       type: "point",
       domain: labels,

@@ -6,6 +6,7 @@ import {
   ESTIMATORS,
   digitsFor,
   entriesOf,
+  exactPercent,
   familyTitle,
   number,
   parameterList,
@@ -22,13 +23,18 @@ function byEstimator(fit, pick) {
   return Object.keys(ESTIMATORS).map((name) => (fit[name] ? pick(fit[name]) : undefined));
 }
 
-function parameterRows(fit, family) {
+/** mean[height] rather than mean[0], where each position is a column. */
+function nameByColumn([parameter, ...positions], columns) {
+  return parameter + positions.map((position) => `[${columns[position].label}]`).join("");
+}
+
+function parameterRows(fit, family, columns) {
   const estimated = family.parameters.map(({ name }) => name);
   const entries = entriesOf((fit.mle ?? fit.map).parameters);
   return entries
     .filter(({ keys }) => estimated.includes(keys[0]))
     .map(({ name, keys }) => ({
-      name,
+      name: family.observation === "row" ? nameByColumn(keys, columns) : name,
       values: byEstimator(fit, ({ parameters }) => at(parameters, keys) ?? Infinity),
       interval: at(fit.mle?.intervals, keys),
       credible: at(fit.posterior?.intervals, keys),
@@ -38,18 +44,22 @@ function parameterRows(fit, family) {
 
 function quantileRows(fit) {
   return ((fit.mle ?? fit.map).quantiles ?? []).map(({ probability }, index) => ({
-    name: `${number(probability * 100, 10)}% quantile`,
+    name: `${exactPercent(probability)} quantile`,
     values: byEstimator(fit, ({ quantiles }) => quantiles?.[index].value),
     interval: fit.mle?.quantiles[index].interval,
     method: fit.unbiased && "from its parameters",
   }));
 }
 
-export function estimatesTable(fit, family, confidence) {
-  const rows = [...parameterRows(fit, family), ...quantileRows(fit)];
+export function estimatesTable(fit, family, columns, confidence) {
+  const rows = [...parameterRows(fit, family, columns), ...quantileRows(fit)];
   // A null end is unbounded, unless the service says that it could not find one.
   const mayBeMissing = fit.warnings.some(({ code }) => code === "no_interval");
-  const headings = ["", ...Object.values(ESTIMATORS).map(swatch), `${confidence * 100}% interval`];
+  const headings = [
+    "",
+    ...Object.values(ESTIMATORS).map(swatch),
+    `${exactPercent(confidence)} interval`,
+  ];
   const shown = rows.slice(0, MOST_ROWS).map((row) => tableRow(row, mayBeMissing));
   return [
     h("div.estimates", table("Estimates", headings, shown)),
@@ -61,11 +71,11 @@ export function estimatesTable(fit, family, confidence) {
 function tableRow({ name, values, interval, credible, method }, mayBeMissing) {
   const digits = digitsFor([...values, ...(interval ?? [])]);
   const end = (value, infinity) =>
-    value === null && mayBeMissing ? "?" : number(value ?? infinity, digits);
+    value === null && mayBeMissing ? "?" : number(value ?? infinity, digits, true);
   const range = ([low, high]) => `${end(low, -Infinity)} to ${end(high, Infinity)}`;
   const notes = [interval && range(interval), credible && range(credible), method];
   const cells = values.map((value, index) =>
-    h("td", h("span.figure", number(value, digits)), h("small", notes[index])),
+    h("td", h("span.figure", number(value, digits, true)), h("small", notes[index])),
   );
   return h(
     "tr",
@@ -96,10 +106,10 @@ export function estimatesCaption(fit) {
       `${familyTitle(family)} on ${name} (${parameterList(parameters, 2)})`,
   );
   return [
-    "The MLE makes your data most likely; its confidence interval is below it. ",
+    "The MLE makes your data most likely, and has a confidence interval. ",
     priors.length
       ? `The MAP adds a prior, ${priors.join(" and ")}`
-      : "The MAP has a flat prior here, so it equals the MLE",
+      : "With a flat prior, the MAP is the same",
     fit.posterior ? ", and has a credible interval. " : ". ",
     "The unbiased estimate aims to be right on average.",
   ];

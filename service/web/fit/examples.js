@@ -4,7 +4,7 @@ export const EXAMPLES = [
   {
     title: "Repair times",
     file: "repairs.csv",
-    credit: "Example: 60 repair times, generated from a gamma distribution.",
+    credit: "Example: 80 repair times, generated from a gamma distribution.",
     options: { quantiles: "0.95" },
   },
   {

@@ -38,15 +38,12 @@ export function fitView(families, onaudit) {
       async (reveal) => {
         await pause(typingPause(event), signal);
         const data = await form.read(signal);
-        const family = data.family ?? families.get((await compare(data, signal)).ranking[0].family);
-        const options = form.estimatorOptions(family);
-        const include = `intervals,plot${family.smoothing ? ",posterior" : ""}`;
-        const request = about(data, `fit/${family.name}`, ...options, ["include", include]);
-        const fit = await call(request, signal);
-        show(data, family, new Map(options), request, fit);
+        const fitted = await fitChosenOrBest(data, signal);
+        const { family, fit } = fitted;
+        show(data, fitted);
         reveal();
         await Promise.all([
-          trace(data, family, signal),
+          showLikelihood(data, family),
           test(data, fit, signal),
           rank(data, family, signal),
         ]);
@@ -55,7 +52,34 @@ export function fitView(families, onaudit) {
     ),
   );
 
-  function show(data, family, options, request, fit) {
+  /** Beside counts, a family can win on rounded values and yet be unable to produce an exact 0. */
+  async function fitChosenOrBest(data, signal) {
+    if (data.family) return fitOf(data, data.family, signal);
+    const { ranking } = await compare(data, signal);
+    const warnings = [];
+    for (const { family } of ranking) {
+      try {
+        const fitted = await fitOf(data, families.get(family), signal);
+        return {
+          ...fitted,
+          fit: { ...fitted.fit, warnings: [...warnings, ...fitted.fit.warnings] },
+        };
+      } catch (error) {
+        if (error.code !== "outside_support" || family === ranking.at(-1).family) throw error;
+        const detail = `${familyTitle(family)} can produce your whole numbers only by rounding.`;
+        warnings.push({ code: "passed_over", detail });
+      }
+    }
+  }
+
+  async function fitOf(data, family, signal) {
+    const options = form.estimatorOptions(family);
+    const include = `intervals,plot${family.smoothing && family.discrete ? ",posterior" : ""}`;
+    const request = about(data, `fit/${family.name}`, ...options, ["include", include]);
+    return { family, options: new Map(options), request, fit: await call(request, signal) };
+  }
+
+  function show(data, { family, options, request, fit }) {
     const name = data.columns.map(({ label }) => label).join(", ");
     const subtitle = [
       `${data.family ? "Fitted to" : "The best fit to"} ${counted(fit.n, "observation")} of `,
@@ -67,11 +91,12 @@ export function fitView(families, onaudit) {
       () => onaudit(auditOf(fit, options, data.design)),
       "primary",
     );
+    audit.hidden = family.observation === "tokens"; // a simulation draws tokens, not lists of them
     audit.title = "Simulate samples of your size from this fit, to see how far the estimates stray";
     fill(title, heading(familyTitle(family.name), subtitle, curlButton(request), audit));
     warn(fit.warnings);
     estimates.show(
-      estimatesTable(fit, family, Number(options.get("confidence"))),
+      estimatesTable(fit, family, data.columns, Number(options.get("confidence"))),
       estimatesCaption(fit),
     );
     showShape(fit, family, name);
@@ -107,33 +132,29 @@ export function fitView(families, onaudit) {
     draw(scale);
   }
 
-  async function trace(data, family, signal) {
+  async function showLikelihood(data, family) {
     const names = family.parameters
       .filter(({ shape }) => shape === "number")
       .map(({ name }) => name);
     likelihood.element.hidden = !names.length;
     if (!names.length) return;
-    const draw = restartable((own, parameter) =>
-      likelihood
-        .load(async () => {
-          traced = parameter;
-          const request = about(data, `likelihood/${family.name}`, ["parameter", parameter]);
-          const curve = await call(request, AbortSignal.any([signal, own]));
-          const others = names.length > 1 ? ", with the other parameters at their best" : "";
-          likelihood.show(
-            likelihoodChart(curve),
-            `How well each value explains the data${others}.`,
-          );
-        })
-        .catch((error) => {
-          if (!signal.aborted) throw error;
-        }),
-    );
     if (!names.includes(traced)) traced = names[0];
-    const choices = names.map((name) => [name, name]);
-    fill(likelihood.tools, names.length > 1 && switcher("Parameter", choices, traced, draw));
+    const draw = (name) =>
+      trace(about(data, `likelihood/${family.name}`, ["parameter", (traced = name)]));
+    fill(
+      likelihood.tools,
+      names.length > 1 && switcher("Parameter", d3.zip(names, names), traced, draw),
+    );
     await draw(traced);
   }
+
+  const trace = restartable((signal, request) =>
+    likelihood.load(async () => {
+      const caption =
+        "How well each value explains the data, with any other parameters at their best.";
+      likelihood.show(likelihoodChart(await call(request, signal)), caption);
+    }),
+  );
 
   /** The test refits many samples, so it is asked for apart and never holds up the estimates. */
   async function test(data, fit, signal) {
@@ -173,7 +194,7 @@ export function fitView(families, onaudit) {
     });
   }
 
-  form.element.addEventListener("input", (event) => event.target.type !== "file" && refresh(event));
+  form.element.addEventListener("input", refresh);
   form.source.acceptDrops(view.element);
   return { element: view.element, start: () => form.source.loadExample(EXAMPLES[0]) };
 }

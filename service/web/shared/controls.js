@@ -93,7 +93,7 @@ export function replaceOptions(list, choices, fallback = "") {
 /** The controls that hold a value and are in use, as a query. */
 export function queryOf(controls) {
   return controls
-    .filter((control) => control.value.trim() && !control.closest("[hidden]"))
+    .filter((control) => control.value.trim() && !control.closest("[hidden], :disabled"))
     .map((control) => [control.name, control.value]);
 }
 

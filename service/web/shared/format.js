@@ -21,13 +21,14 @@ export function familyTitle(name) {
 }
 
 /** `digits` significant digits, in scientific notation only when very large or small. */
-export function number(value, digits = 4) {
+export function number(value, digits = 4, keepsZeros = false) {
   if (value == null) return "–";
   if (Math.abs(value) === Infinity) return value > 0 ? "∞" : "−∞";
   const size = Math.abs(value);
   const isPlain = size === 0 || (size >= 1e-4 && size < 10 ** Math.max(7, digits));
   const wholeDigits = size < 1 ? 0 : Math.floor(Math.log10(size)) + 1;
-  const format = isPlain ? `,.${Math.max(digits, wholeDigits)}~r` : `.${digits - 1}~e`;
+  const trim = keepsZeros && value !== 0 && !(isPlain && Number.isInteger(value)) ? "" : "~";
+  const format = isPlain ? `,.${Math.max(digits, wholeDigits)}${trim}r` : `.${digits - 1}${trim}e`;
   return d3.format(format)(value).replace("e+", "e").replace("e-", "e−");
 }
 
@@ -44,7 +45,12 @@ export function percent(share) {
   if (share == null) return "–";
   if (share > 0 && share < 0.001) return "< 0.1%";
   if (share < 1 && share > 0.999) return "> 99.9%";
-  return d3.format(".1~%")(share);
+  return d3.format(".1%")(share);
+}
+
+/** For a share that was chosen, such as a confidence level or an axis's tick. */
+export function exactPercent(share) {
+  return `${number(share * 100, 12)}%`;
 }
 
 export function counted(count, noun, plural = `${noun}s`) {

@@ -34,7 +34,7 @@ export function dataSource(examples, onreplace) {
     oninput: () => use({ content: text.value }),
     onpaste: paste,
   });
-  const picker = h("input", { type: "file", hidden: true, onchange: () => open(picker.files[0]) });
+  const picker = h("input", { type: "file", hidden: true });
   const chip = h("div.file", { hidden: true });
   const credit = h("p.hint");
   const summary = h("span", "How the data are read");
@@ -46,6 +46,10 @@ export function dataSource(examples, onreplace) {
   exampleList.oninput = (event) => {
     event.stopPropagation();
     if (exampleList.value) loadExample(examples[exampleList.value]);
+  };
+  picker.oninput = (event) => {
+    event.stopPropagation();
+    open(picker.files[0]);
   };
   const box = field("Paste data, or drop a CSV, Excel or Parquet file", text, "/file");
   box.append(chip, credit);
@@ -73,8 +77,13 @@ export function dataSource(examples, onreplace) {
       h("span", file.name),
       button("Remove", () => replace({ content: "" })),
     );
-    for (const control of layout) control.value = "";
+    forgetLayout();
     onreplace(example);
+  }
+
+  /** Rows to leave out, say, must not carry over to other data. */
+  function forgetLayout() {
+    for (const control of layout) control.value = "";
   }
 
   function open(chosen) {
@@ -84,6 +93,7 @@ export function dataSource(examples, onreplace) {
 
   function paste(event) {
     const content = event.clipboardData.getData("text");
+    if (text.selectionEnd - text.selectionStart === text.value.length) forgetLayout();
     if (content.length <= LONGEST_EDITABLE) return;
     event.preventDefault();
     replace({ content, name: "Pasted text" });

@@ -2,7 +2,7 @@
 
 import { swatch } from "../shared/chart.js";
 import { h, table } from "../shared/dom.js";
-import { ESTIMATORS, digitsFor, number, percent } from "../shared/format.js";
+import { ESTIMATORS, digitsFor, exactPercent, number, percent } from "../shared/format.js";
 
 function digitsOf({ truth, rmse }) {
   return digitsFor([truth, truth + rmse]);
@@ -21,7 +21,7 @@ export function finding(rows, confidence) {
       ? [": ", h("strong", `${size} too ${row.bias > 0 ? "high" : "low"}`), "."]
       : ", a gap within the simulation’s noise.",
     row.coverage !== null && [
-      ` Its ${percent(confidence)} interval held the truth in `,
+      ` Its ${exactPercent(confidence)} interval held the truth in `,
       h("strong", percent(row.coverage)),
       " of the samples.",
     ],

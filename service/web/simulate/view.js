@@ -109,7 +109,7 @@ function findings({ request, result: { rows, warnings } }, study) {
     fill(lead, finding(atSize, request.confidence));
     sampling.show(
       samplingChart(atSize),
-      "Each estimator’s values over all the samples. A dot marks its average.",
+      "Each estimator’s values, but for the rarest extremes. A dot marks the average of all.",
     );
     bias.show(
       biasChart(own),
