@@ -38,13 +38,12 @@ class _Brackets:
         # A profile is continuous where it is finite, so a jump is a failed maximisation.
         closed = self.high - self.low < 1e-7 * self.stride
         jumps = closed & np.isfinite(self.at_high) & (np.abs(value) > 1e-2)
-        self.high, self.is_closed = np.where(jumps & below, np.inf, self.high), closed & ~jumps
         levels_off = (rise < self.last_rise) & (np.abs(rise) < -value / 50)
-        too_far = (self.expansions >= _MOST_EXPANSIONS) | (
-            is_logarithmic & (self.low > _LARGEST_LOG)
-        )
+        too_far = self.expansions >= _MOST_EXPANSIONS
+        too_far |= is_logarithmic & (self.low > _LARGEST_LOG)
         self.has_no_zero = (np.isinf(self.high) & (levels_off | too_far)) | (jumps & ~below)
-        self.last_side, self.last_rise = side, rise
+        self.high, self.is_closed = np.where(jumps & below, np.inf, self.high), closed & ~jumps
+        self.last_side, self.last_rise = side, np.where(jumps, 0, rise)
         self._choose_trial(is_logarithmic)
 
     def _choose_trial(self, is_logarithmic: bool) -> None:
