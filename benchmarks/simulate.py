@@ -16,14 +16,18 @@ from tests.simulating import WAIT, model, working
 WEIBULL = model("weibull", shape=2, scale=100)
 NORMAL_SAMPLES = 20_000_000
 WEIBULL_SAMPLES, SCIPY_SAMPLES = 1_000_000, 200
-SHARED_JOB = {"model": WEIBULL, "sample_sizes": [30], "replications": 40_000_000}
+SHARED_JOB = {"model": WEIBULL, "sample_sizes": [30], "replications": 30_000_000}
 
 
 def job(endpoint, body):
-    post = endpoint.poster("/simulate", body, headers=WAIT)
+    def call(*request):
+        return json.loads(endpoint.exchange(*request, headers=WAIT)[1])
 
     def run_job():
-        assert json.loads(post())["status"] == "succeeded"
+        latest = call("POST", "/simulate", json.dumps(body))
+        while latest["status"] in ("queued", "running"):
+            latest = call("GET", f"/simulate/{latest['id']}")
+        assert latest["status"] == "succeeded", latest
 
     return run_job
 

@@ -23,6 +23,7 @@ class AttachedWorker:
             "MLE_DATABASE_URL": url.get_secret_value() if url else "",
             "MLE_JOB_PROCESSES": str(settings.job_processes),
             "MLE_JOB_RETENTION_DAYS": str(settings.job_retention_days),
+            "MLE_COMPUTE_MEMORY_MB": str(settings.compute_memory_mb),
             "MLE_LOG_LEVEL": settings.log_level,
         }
         self._on_end = on_end

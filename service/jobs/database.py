@@ -1,6 +1,7 @@
 """The database behind the jobs: embedded SQLite, or PostgreSQL for several machines."""
 
 import logging
+import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -33,9 +34,18 @@ _FAULTS = (
     OSError,
 )
 
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """DBOS logs the end of each cancelled workflow as an error."""
+    raised = record.exc_info and record.exc_info[1]
+    return not isinstance(raised, error.DBOSAwaitedWorkflowCancelledError)
+
+
 # Once it has a handler, DBOS adds none of its own, and its warnings join the service's log.
-logging.getLogger("dbos").addHandler(logging.NullHandler())
-logging.getLogger("dbos").setLevel(logging.WARNING)
+_DBOS_LOG = logging.getLogger("dbos")
+_DBOS_LOG.addHandler(logging.NullHandler())
+_DBOS_LOG.addFilter(_is_news)
+_DBOS_LOG.setLevel(logging.WARNING)
 
 
 class Queue(NamedTuple):
@@ -131,6 +141,7 @@ class Database:
             "executor_id": worker,
             "system_database_url": self._url,
             "sys_db_pool_size": 8,
+            "db_engine_kwargs": {"pool_events": [(_skip_syncs, "connect")] * self._embedded},
             "serializer": DBOSPortableJSONSerializer(),
             "run_migrations": False,
             "log_level": "WARNING",
@@ -153,3 +164,8 @@ class Database:
                 name, worker_concurrency=at_once, polling_interval_sec=_POLLING_SECONDS
             )
         self._prepared = True
+
+
+def _skip_syncs(connection: sqlite3.Connection, _: object) -> None:
+    """A worker's last writes may be lost with the power, since it would only do the same again."""
+    connection.execute("PRAGMA synchronous=NORMAL")

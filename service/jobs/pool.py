@@ -1,8 +1,6 @@
 """Low-priority child processes. Unlike a `ProcessPoolExecutor`'s, one can be stopped mid-task."""
 
 import multiprocessing
-import os
-import signal
 import time
 import traceback
 from collections import deque
@@ -11,10 +9,11 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from itertools import islice
 from multiprocessing.connection import Connection
-from threading import Event, Thread, local
+from threading import Event, local
 from typing import Any, TypeVar
 
 from service.jobs.store import JobFailure
+from service.processes import confine
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -30,10 +29,10 @@ class Abandoned(Exception):
 
 
 class Pool:
-    def __init__(self, size: int, niceness: int, preload: str) -> None:
+    def __init__(self, size: int, niceness: int, memory_mb: int, preload: str) -> None:
         _CONTEXT.set_forkserver_preload([preload])
         self._size = size
-        self._niceness = niceness
+        self._limits = niceness, memory_mb
         self._threads = ThreadPoolExecutor(size)
         self._own = local()  # each thread has one child
 
@@ -64,7 +63,7 @@ class Pool:
             if abandoned.is_set():
                 raise Abandoned
             try:
-                self._own.child = getattr(self._own, "child", None) or _Child(self._niceness)
+                self._own.child = getattr(self._own, "child", None) or _Child(*self._limits)
                 result: Result = self._own.child.call(function, task, abandoned)
             except (EOFError, ConnectionError, Abandoned):
                 if child := vars(self._own).pop("child", None):
@@ -78,9 +77,9 @@ class Pool:
 
 
 class _Child:
-    def __init__(self, niceness: int) -> None:
+    def __init__(self, *limits: int) -> None:
         self._pipe, far_end = _CONTEXT.Pipe()
-        self._process = _CONTEXT.Process(target=_serve, args=(far_end, niceness), daemon=True)
+        self._process = _CONTEXT.Process(target=_serve, args=(far_end, *limits), daemon=True)
         with far_end:
             self._process.start()
 
@@ -100,22 +99,15 @@ class _Child:
         self._pipe.close()
 
 
-def _serve(pipe: Connection, niceness: int) -> None:
-    os.nice(niceness)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    Thread(target=_die_with_parent, daemon=True).start()
+def _serve(pipe: Connection, niceness: int, memory_mb: int) -> None:
+    confine(niceness, memory_mb)
     with suppress(EOFError, ConnectionError):
         while True:
             function, task = pipe.recv()
             try:
                 answer = function(task), ""
+            except MemoryError:
+                return
             except Exception:
                 answer = None, traceback.format_exc()
             pipe.send(answer)
-
-
-def _die_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(0)

@@ -23,6 +23,8 @@ _STATUSES = {
 }
 _ACTIVE = [stored for stored, status in _STATUSES.items() if status in UNFINISHED]
 _BARE: dict[str, Any] = {"load_input": False, "load_output": False}
+_PARTS_KEPT = timedelta(minutes=10)
+_DELETED_AT_ONCE = 200
 
 
 class Order(TypedDict):
@@ -133,7 +135,7 @@ class Store:
     def part_output(self, job_id: str, index: int) -> Any:
         """None until the part has ended."""
         record = self._find(_part_id(job_id, index), load_input=False)
-        if record and _STATUSES[record.status] == "failed":
+        if record and _STATUSES[record.status] in ("failed", "cancelled"):
             raise JobFailure(_failure(record))
         return record and record.output
 
@@ -155,13 +157,18 @@ class Store:
         return counts
 
     def expire(self, retention: timedelta) -> None:
-        """Deletes the jobs that ended longer ago, with their parts."""
-        cutoff = (datetime.now(UTC) - retention).isoformat()
+        """Deletes the jobs that ended longer ago, and the parts that no job needs any more."""
         with self._database.client() as client:
-            jobs = client.list_workflows(name=JOB_WORKFLOW, completed_before=cutoff, **_BARE)
-            for job in jobs:
-                records = client.list_workflows(workflow_id_prefix=job.workflow_id, **_BARE)
-                client.delete_workflows([record.workflow_id for record in records])
+
+            def ids(**filters: Any) -> list[str]:
+                return [record.workflow_id for record in client.list_workflows(**filters, **_BARE)]
+
+            expired = ids(name=JOB_WORKFLOW, completed_before=_ago(retention))
+            parts = ids(name=PART_WORKFLOW, completed_before=_ago(min(retention, _PARTS_KEPT)))
+            active = set(ids(name=JOB_WORKFLOW, status=_ACTIVE))
+            expired += [part for part in parts if part.partition(".")[0] not in active]
+            for start in range(0, len(expired), _DELETED_AT_ONCE):
+                client.delete_workflows(expired[start : start + _DELETED_AT_ONCE])
 
     def _find(self, workflow_id: str, **filters: Any) -> WorkflowStatus | None:
         with self._database.client() as client:
@@ -190,6 +197,10 @@ def _failure(record: WorkflowStatus) -> str:
     if getattr(record.error, "name", None) == JobFailure.__name__:
         return str(record.error)
     return "The simulation failed through a fault of the service. The worker's log has the cause."
+
+
+def _ago(age: timedelta) -> str:
+    return (datetime.now(UTC) - age).isoformat()
 
 
 def _moment(milliseconds: int | None) -> str | None:

@@ -35,7 +35,7 @@ def work(settings: Settings, attached: bool = False) -> NoReturn:
     configure_logs(settings.log_level)
     database, name = Database(settings), uuid.uuid4().hex
     store, heartbeat = Store(database), Heartbeat(database, name)
-    workflows = Workflows(store, max(settings.job_processes, 1), _announce if attached else _ignore)
+    workflows = Workflows(store, settings, _announce if attached else _ignore)
     retention = timedelta(days=settings.job_retention_days)
     status = 0
     try:

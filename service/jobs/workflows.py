@@ -24,6 +24,7 @@ from service.jobs.store import JOB_WORKFLOW, PART_WORKFLOW, JobFailure, Order, S
 from service.operations import simulate
 from service.schemas.limits import MOST_STUDY_SECONDS
 from service.schemas.simulation import SimulationRequest
+from service.settings import Settings
 from service.simulation.plan import Plan
 from service.simulation.summary import Summary, merged
 
@@ -38,12 +39,17 @@ _STORING_SECONDS = 0.02
 
 
 class Workflows:
-    def __init__(self, store: Store, processes: int, on_end: Callable[[str], None]) -> None:
+    def __init__(self, store: Store, settings: Settings, on_end: Callable[[str], None]) -> None:
         self._store = store
         self._on_end = on_end
+        processes, memory_mb = max(settings.job_processes, 1), settings.compute_memory_mb
         # Two pools, so that a small job never waits for a large one's chunk, however long.
-        self._small_pool = Pool(processes, niceness=2, preload=simulate.__name__)
-        self._large_pool = Pool(processes, niceness=10, preload=simulate.__name__)
+        self._small_pool = Pool(
+            processes, niceness=2, memory_mb=memory_mb, preload=simulate.__name__
+        )
+        self._large_pool = Pool(
+            processes, niceness=10, memory_mb=memory_mb, preload=simulate.__name__
+        )
 
     def register(self) -> None:
         @DBOS.workflow(name=JOB_WORKFLOW)

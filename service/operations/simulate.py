@@ -16,7 +16,12 @@ from service.families.univariate import Univariate
 from service.operations.models import read_model
 from service.operations.options import read_options
 from service.schemas.base import validate
-from service.schemas.limits import MOST_SAMPLE_VALUES, MOST_STUDY_ROWS, MOST_STUDY_SECONDS
+from service.schemas.limits import (
+    MOST_HISTOGRAMS,
+    MOST_SAMPLE_VALUES,
+    MOST_STUDY_ROWS,
+    MOST_STUDY_SECONDS,
+)
 from service.schemas.simulation import SimulationRequest
 from service.simulation import lcg
 from service.simulation.plan import Plan
@@ -125,10 +130,11 @@ def _check_lcg(study: Study) -> None:
 def _check_size(study: Study) -> None:
     quantities = len(study.theta) + len(study.options.probabilities)
     rows = len(study.sample_sizes) * len(ESTIMATORS) * quantities
-    if rows > MOST_STUDY_ROWS:
+    most = MOST_HISTOGRAMS if study.wants_histograms else MOST_STUDY_ROWS
+    if rows > most:
         raise TooLarge(
-            f"The result would have {rows:,} rows, and the limit is {MOST_STUDY_ROWS:,}. "
-            "Use fewer sample sizes, quantiles, labels or dimensions."
+            f"The result would have {rows:,} rows, and the limit is {MOST_STUDY_ROWS:,}, or "
+            f"{MOST_HISTOGRAMS:,} with `plot`. Use fewer sample sizes, quantiles or parameters."
         )
     if max(study.sample_sizes) * study.width > MOST_SAMPLE_VALUES:
         raise TooLarge.at(

@@ -10,7 +10,7 @@ import pytest
 
 from tests import postgres
 from tests.serving import eventually, serving
-from tests.simulating import WAIT, ended, job_when, model, study, under_way, working
+from tests.simulating import ended, job_when, model, study, under_way, working
 
 LARGE = {"model": model("weibull", shape=2, scale=100), "sample_sizes": [10, 40]}
 LARGE |= {"replications": 5_000_000, "seed": 3}
@@ -105,5 +105,8 @@ def test_jobs_that_the_first_release_stored_are_opened_and_expire(tmp_path):
         assert 'mle_jobs{status="succeeded"} 2' in server.client.get("/metrics").text
 
     with serving(tmp_path, MLE_JOB_RETENTION_DAYS=2 / 86_400) as server:
-        assert server.client.post("/simulate", json={}, headers=WAIT).status_code == 200
+        job = server.client.post("/simulate", json=LARGE).json()
+        under_way(server.client, job)
+        server.client.delete(f"/simulate/{job['id']}")
         eventually(lambda: server.client.get("/simulate").json()["jobs"] == [])
+        eventually(lambda: not finished_parts(tmp_path))

@@ -10,7 +10,7 @@ from service.jobs.store import JobFailure
 
 @pytest.fixture(scope="module")
 def pool():
-    return Pool(1, niceness=3, preload=Pool.__module__)
+    return Pool(1, niceness=3, memory_mb=1024, preload=Pool.__module__)
 
 
 def run(pool, function, *tasks):
@@ -28,9 +28,10 @@ def test_an_abandoned_task_is_stopped_midway(pool):
     assert run(pool, abs, -1) == [1]
 
 
-def test_a_task_that_kills_its_process_fails_alone(pool):
+@pytest.mark.parametrize(("function", "task"), [(os._exit, 1), (bytearray, 2**31)])
+def test_a_task_that_kills_its_process_or_exhausts_its_memory_fails_alone(pool, function, task):
     with pytest.raises(JobFailure, match="died 3 times"):
-        run(pool, os._exit, 1)
+        run(pool, function, task)
     assert run(pool, abs, -1) == [1]
 
 
