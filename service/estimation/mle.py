@@ -4,10 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
+from service.estimation.chart import Chart, stencil
 from service.estimation.likelihood import Likelihood
 from service.estimation.outcome import Peak, Status
 from service.estimation.solver import Addition, Solver, best_of
 from service.families.arrays import Array, every, some
+from service.families.univariate import Univariate
+
+# With −ln P(window) past this, rounding can give a level ridge a peak that passes every check.
+_DEEPEST_WINDOW = 1e5
 
 
 def existence(likelihood: Likelihood) -> Array:
@@ -48,13 +53,28 @@ def _explore(likelihood: Likelihood) -> Peak:
             again = _from_starts(part, part.spare_starts)
             found = np.flatnonzero(again.status == 0)
             peak.put(failed[found], again.take(found))
+    elif failed.size and likelihood.is_truncated and not (family.unbounded or _is_rough(family)):
+        # Truncation leaves plateaus, and a climb may have passed the peak on its way to one.
+        chart = Chart.around(family, starts[:, 0, failed], family.moving_rows)
+        around = chart.at(stencil(len(chart.rows), 1.5).offsets[..., None].repeat(failed.size, -1))
+        peak.put(
+            failed, _from_starts(likelihood.take(failed), np.hstack([starts[..., failed], around]))
+        )
     return peak
+
+
+def _is_rough(family: Univariate) -> bool:
+    return any(parameter.rough for parameter in family.parameters)
 
 
 def _from_starts(likelihood: Likelihood, starts: Array) -> Peak:
     family, columns = likelihood.family, starts.reshape(len(starts), -1)
     solver = Solver(likelihood, np.tile(np.arange(likelihood.batch), starts.shape[1]))
     peaks = solver.maximise(columns, family.moving_rows, far=bool(family.fixed))
+    if likelihood.is_truncated and len(family.moving_rows) > 1:
+        part = likelihood.take(solver.owners)
+        depth = sum(term.total(family, peaks.theta) for term in part.terms if term.is_window)
+        peaks.status[(depth > _DEEPEST_WINDOW * part.n) & (peaks.status == 0)] = Status.RUNS_OFF
     if some(peaks.status):
         if family.fixed:
             peaks.status[peaks.value == -np.inf] = Status.IMPOSSIBLE
@@ -69,7 +89,7 @@ def by_summary(
 ) -> Peak:
     """Explores a large sample's summary, then verifies the maximum on all of its observations."""
     family = likelihood.family
-    if likelihood.summary is likelihood or any(p.rough for p in family.parameters):
+    if likelihood.summary is likelihood or _is_rough(family):
         return _in_order(likelihood, explore(likelihood), addition)
     rough = explore(likelihood.summary)
     if rough.status[0] != 0:

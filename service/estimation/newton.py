@@ -19,8 +19,8 @@ _LEAST_CURVATURE = 1e-4
 # A step this far from the start has left any range in which a maximum could matter.
 _FARTHEST = 300.0
 _FARTHEST_IN_SEARCH = 8.0
-# Wider differences can make a peak of any sharp bend.
-_FINE_SPACING = 1e-3
+# Those of a unit parabola at 1, −1, ½ and −½.
+_DROPS = np.array([1 / 2, 1 / 2, 1 / 8, 1 / 8])[:, None, None]
 
 
 @dataclass(eq=False)
@@ -42,11 +42,12 @@ class Objective:
         return self.magnitude + np.abs(value) / 100
 
 
-def climb(objective: Objective, chart: Chart, spacing: float) -> Peak:
+def climb(objective: Objective, chart: Chart, spacing: float, *, wary: bool) -> Peak:
     """Climbs from the chart's origin until the step vanishes and the curvature is negative.
 
     Derivatives are taken in a basis that is rescaled to unit curvature at every step, so the result
-    depends neither on units nor on how strongly the parameters are correlated.
+    depends neither on units nor on how strongly the parameters are correlated. `wary` confirms every
+    peak at wider spacings, and not only those of a doubtful shape.
     """
     count, d = len(objective.columns), len(chart.rows)
     differences, whole, whole_chart = stencil(d, spacing), objective, chart
@@ -98,7 +99,7 @@ def climb(objective: Objective, chart: Chart, spacing: float) -> Peak:
         function = objective.function()
         active, position, step = active[left], position[left], step[left]
         basis, best, radius = basis[left], best[left], radius[left]
-    return _verified(whole, whole_chart, ends, statuses, values, bases, spacing)
+    return _verified(whole, whole_chart, ends, statuses, values, bases, spacing, wary)
 
 
 class _Move:
@@ -139,8 +140,9 @@ def _verified(
     values: Array,
     bases: Array,
     spacing: float,
+    wary: bool,
 ) -> Peak:
-    """The peak, once a doubtful curvature has been confirmed on both sides at a wider spacing.
+    """The peak, once a doubtful curvature has been confirmed on both sides at two wider spacings.
 
     Differences across a ridge that bends show a false curvature and slope, which grow with it.
     Rounding shows one too, which fades.
@@ -150,14 +152,16 @@ def _verified(
     probes = bases * reach[:, None, None]
     lengths = np.abs(probes).max(axis=1, keepdims=True)
     shrink = np.minimum(4 * spacing * _LONGEST / lengths, 1)
-    theta = chart.near(ends, np.nan_to_num(probes * shrink), stencil(d, 1).offsets[:, : 1 + 2 * d])
+    probes, offsets = np.nan_to_num(probes * shrink), stencil(d, 1).offsets[:, : 1 + 2 * d]
+    theta = chart.near(ends, probes, offsets)
     distance = reach * shrink[:, 0].T  # in standard errors
     axes = (theta[:, 1 : 1 + d] - theta[:, 1 + d :]) / (2 * distance)
     longest, shortest = lengths.max(axis=(1, 2)), lengths.min(axis=(1, 2))
-    doubtful = (longest > np.minimum(20 * spacing, 30 * shortest)) | (spacing > _FINE_SPACING)
+    doubtful = (longest > np.minimum(20 * spacing, 30 * shortest)) | wary
     doubtful = (doubtful | (shortest < spacing / 100)) & (statuses == 0)
     if some(doubtful):
-        heights = objective.function()(theta)
-        ratios = 2 * (heights[0] - heights[1:]).reshape(2, d, -1) / distance**2
+        halfway = chart.near(ends, probes, offsets[:, 1:] / 2)
+        heights = objective.function()(np.hstack([theta, halfway]))
+        ratios = (heights[0] - heights[1:]).reshape(4, d, -1) / distance**2 / _DROPS
         statuses[doubtful & ~(np.abs(ratios - 1) < 0.5).all(axis=(0, 1))] = Status.RUNS_OFF
     return Peak(theta[:, 0].copy(), statuses, values, axes)

@@ -102,8 +102,7 @@ class _Kinks:
     """Each column's recorded values in order, and the range of them that is still searched."""
 
     def __init__(self, likelihood: Likelihood, owners: Array, low: Array, high: Array) -> None:
-        truncated = any(term.is_window for term in likelihood.terms)
-        self.at_once = _KINKS_AT_ONCE_IF_TRUNCATED if truncated else _KINKS_AT_ONCE
+        self.at_once = _KINKS_AT_ONCE_IF_TRUNCATED if likelihood.is_truncated else _KINKS_AT_ONCE
         ends = [end for t in likelihood.terms for end in (t.values.x, t.upper) if end is not None]
         self.values = take(np.sort(np.hstack(ends), axis=1), owners)
         self.first = (self.values < low[:, None]).sum(axis=1)

@@ -31,6 +31,8 @@ class Solver:
     ) -> None:
         self.likelihood, self.family = likelihood, likelihood.family
         self.owners, self.addition = owners, addition
+        # Far from a truncation window, ln L is a difference of huge numbers, and mostly rounding.
+        self.is_truncated = likelihood.is_truncated
 
     def maximise(self, start: Theta, rows: Sequence[int], *, far: bool = False) -> Peak:
         """Moves `rows` and holds the others. `far` says that the start may be poor."""
@@ -56,7 +58,9 @@ class Solver:
 
     def _climb(self, objective: Objective, start: Theta, rows: Sequence[int], far: bool) -> Peak:
         origin = self._scan(objective, start, rows) if far else start
-        peak = climb(objective, Chart.around(self.family, origin, rows), _SPACINGS[0])
+        peak = climb(
+            objective, Chart.around(self.family, origin, rows), _SPACINGS[0], wary=self.is_truncated
+        )
         if not some(peak.status):
             return peak
         # An unbounded likelihood has sharp ridges, on which wide differences would find peaks.
@@ -66,7 +70,7 @@ class Solver:
                 return peak
             part, reached = objective.take(again), peak.theta[:, again]
             reached = self._scan(part, self._inside(reached, part, rows), rows)
-            further = climb(part, Chart.around(self.family, reached, rows), spacing)
+            further = climb(part, Chart.around(self.family, reached, rows), spacing, wary=True)
             if self.family.unbounded:  # a climb that goes on gaining is on its way to infinity
                 gaining = further.value - peak.value[again] > 1e-8 * part.size(further.value)
                 further.status[gaining & (further.status == Status.NOT_CONVERGED)] = Status.RUNS_OFF
@@ -88,10 +92,11 @@ class Solver:
     def _scan(self, objective: Objective, start: Theta, rows: Sequence[int]) -> Theta:
         """The best of widely spaced points along each axis in turn."""
         function, columns = objective.function(), np.arange(start.shape[1])
+        reach = 16 if self.is_truncated else np.inf
         for row in rows:
             # Far steps would land on a plateau beside an edge or at the end of a search range.
             parameter = self.family.row_parameters[row]
-            scan = _SCAN[np.abs(_SCAN) <= 1] if parameter.limit or parameter.search else _SCAN
+            scan = _SCAN[np.abs(_SCAN) <= (1 if parameter.limit or parameter.search else reach)]
             steps = np.broadcast_to(scan[:, None], (1, len(scan), len(columns)))
             points = Chart.around(self.family, start, [row]).at(steps)
             heights = np.fmax(function(points), -np.inf)

@@ -12,6 +12,8 @@ import pytest
 from service.estimation.fit import Fit
 from service.estimation.mle import general_mle
 from service.estimation.outcome import Status
+from service.estimation.sample import Sample
+from service.families.registry import FAMILIES
 from tests.estimation.rival import End, Rival
 from tests.estimation.trials import trial_of
 from tests.families.references import NAMES
@@ -33,6 +35,8 @@ def test_no_rival_does_better(name, seed):
         pytest.param("laplace", 96, 300, id="a peak between two plateaus"),
         pytest.param("uniform", 77, 300, id="a peak at the edge of a plateau"),
         pytest.param("pareto", 13, 300, id="a shape that runs off beside the peak"),
+        pytest.param("log-logistic", 287, 500, id="a plateau beyond the peak"),
+        pytest.param("weibull", 241, 500, id="rounding far from the window"),
         pytest.param("gev", 11, 300, id="an endless climb"),
         pytest.param("gev", 82, 300, id="a sharp ridge"),
         pytest.param("student-t", 198, 500, id="a spike a few floats wide"),
@@ -41,6 +45,15 @@ def test_no_rival_does_better(name, seed):
 def test_hard_landscapes(name, seed, largest_n):
     with np.errstate(all="ignore"):
         check(trial_of(name, seed, largest_n), 4)
+
+
+@pytest.mark.parametrize("unit", [1, 1e80])
+def test_a_truncated_normal_has_a_maximum_just_where_its_sd_is_below_its_mean(unit):
+    x = np.random.default_rng(0).exponential(unit, (400, 30))
+    ratio = x.std(axis=1) / x.mean(axis=1)
+    found = Fit(FAMILIES["normal"], Sample(x, below=np.zeros((1, 1)))).mle.found
+    assert found[ratio < 0.999].all()
+    assert not found[ratio >= 1].any()
 
 
 def check(trial, starts):
