@@ -69,6 +69,10 @@ class Likelihood:
     def observed(self) -> list[Term]:
         return [term for term in self.terms if not term.is_window]
 
+    @property
+    def is_truncated(self) -> bool:
+        return any(term.is_window for term in self.terms)
+
     @lazy
     def exact(self) -> Values | None:
         return self.terms[0].values if self.terms and self.terms[0].kind is Kind.EXACT else None
