@@ -2,7 +2,9 @@
 
 import atexit
 import gc
+import io
 import os
+import sys
 
 import typer
 
@@ -26,5 +28,7 @@ def main() -> None:
     # Work is spread over processes, and a threaded sum would depend on the number of cores.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for labels outside its encoding
     atexit.register(gc.freeze)  # Collecting at exit would add a tenth to a short command.
     app()

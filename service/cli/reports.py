@@ -123,8 +123,8 @@ def _estimates(
     for path in paths:
         cells = row(_label(path), "parameters", path, _at(fit.mle, "intervals", *path, *group))
         method = _at(fit.unbiased, "methods", path[0])
-        if cells["unbiased"] not in ("", MISSING):
-            cells["method"] = method if isinstance(method, str) else _at(method, *group)
+        if method and cells["unbiased"] != MISSING:  # a known constant has none
+            cells["method"] = method if isinstance(method, str) else method[group[0]] or ""
         if credible := _at(fit.posterior, "intervals", *path, *group):
             digits = digits_for(*credible)
             cells["posterior mean"] = number(_at(fit.posterior, "means", *path, *group), digits)

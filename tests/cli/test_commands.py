@@ -80,6 +80,15 @@ def test_a_limit_is_infinite_and_a_failed_group_has_no_numbers():
     assert "Groups: bad" in table
 
 
+@pytest.mark.parametrize("grouping", ["", "--groups g"])
+def test_constants_and_vectors_have_their_rows(grouping):
+    counts = "x,g\n" + "".join(f"{x},a\n" for x in [*range(10), *range(90, 100)])
+    table = run(f"fit binomial - --trials 100 {grouping}", counts)
+    assert re.search(r" p +0.495 .*\n.* trials +100 +100 +100 ", table)
+    table = run(f"fit normal-mixture - --include= {grouping}", counts)
+    assert re.search(r" means\[0] +4.5 .*\n.* means\[1] +94.5 ", table)
+
+
 def test_fixed_values_priors_and_layout_reach_the_fit():
     options = "--fixed mean=0 --decimal comma --separator semicolon --skip-rows 2 --json"
     fit = json.loads(run(f"fit normal - --data x {options}", "x;y\nkg;m\n1,500;1\n-1,500;2\n"))
