@@ -25,7 +25,7 @@ RELEASE = version(APPLICATION)
 
 _POLLING_SECONDS = 0.2
 _RETRY_SECONDS = 1.0
-_COLUMNS_READ = ("workflow_uuid", "name", "status", "executor_id", "authenticated_user")
+_COLUMNS_READ = "workflow_uuid name status queue_name executor_id authenticated_user"
 _POSTGRES_TIMEOUTS = {"connect_timeout": "3", "tcp_user_timeout": "10000"}
 _FAULTS = (
     sa.exc.SQLAlchemyError,
@@ -109,7 +109,7 @@ class Database:
         self._preparing = Lock()
         self.workflows = sa.table(
             "workflow_status",
-            *map(sa.column, _COLUMNS_READ),
+            *map(sa.column, _COLUMNS_READ.split()),
             schema=None if self._embedded else "dbos",
         )
         # Some versions of SQLite keep `created_at` in whole seconds.

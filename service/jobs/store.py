@@ -22,6 +22,8 @@ _STATUSES = {
     "CANCELLED": "cancelled",
 }
 _ACTIVE = [stored for stored, status in _STATUSES.items() if status in UNFINISHED]
+# Spelt as in DBOS's partial index, which SQLite does not use for bound values.
+_IN_FLIGHT = sa.text("status IN ('ENQUEUED', 'PENDING')")
 _BARE: dict[str, Any] = {"load_input": False, "load_output": False}
 _PARTS_KEPT = timedelta(minutes=10)
 _DELETED_AT_ONCE = 200
@@ -51,11 +53,14 @@ class Store:
         self, owner: str, job_id: str, order: Order, queue: Queue, priority: int, limit: int
     ) -> dict[str, Any]:
         """The new job, or the one that an earlier attempt left under the same id."""
-        with self._database.client() as client:
-            waiting = client.list_workflows(
-                user=owner, queue_name=queue.name, status=_ACTIVE, limit=limit, **_BARE
-            )
-            if len(waiting) < limit:
+        columns = self._database.workflows.c
+        query = sa.select(sa.func.count()).where(
+            columns.authenticated_user == owner, columns.queue_name == queue.name, _IN_FLIGHT
+        )
+        with self._database.transaction() as connection:
+            has_room = connection.execute(query).scalar_one() < limit
+        if has_room:
+            with self._database.client() as client:
                 client.enqueue(
                     {
                         "workflow_name": JOB_WORKFLOW,
