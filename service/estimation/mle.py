@@ -53,7 +53,7 @@ def _explore(likelihood: Likelihood) -> Peak:
             again = _from_starts(part, part.spare_starts)
             found = np.flatnonzero(again.status == 0)
             peak.put(failed[found], again.take(found))
-    elif failed.size and likelihood.is_truncated and not (family.unbounded or _is_rough(family)):
+    elif failed.size and likelihood.is_truncated and not _searches_widely(likelihood):
         # Truncation leaves plateaus, and a climb may have passed the peak on its way to one.
         chart = Chart.around(family, starts[:, 0, failed], family.moving_rows)
         around = chart.at(stencil(len(chart.rows), 1.5).offsets[..., None].repeat(failed.size, -1))
@@ -61,6 +61,10 @@ def _explore(likelihood: Likelihood) -> Peak:
             failed, _from_starts(likelihood.take(failed), np.hstack([starts[..., failed], around]))
         )
     return peak
+
+
+def _searches_widely(likelihood: Likelihood) -> bool:
+    return likelihood.spare_starts.size > 0 or _is_rough(likelihood.family)
 
 
 def _is_rough(family: Univariate) -> bool:

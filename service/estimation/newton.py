@@ -46,8 +46,8 @@ def climb(objective: Objective, chart: Chart, spacing: float, *, wary: bool) -> 
     """Climbs from the chart's origin until the step vanishes and the curvature is negative.
 
     Derivatives are taken in a basis that is rescaled to unit curvature at every step, so the result
-    depends neither on units nor on how strongly the parameters are correlated. `wary` confirms every
-    peak at wider spacings, and not only those of a doubtful shape.
+    depends neither on units nor on how strongly the parameters are correlated. `wary` confirms
+    every peak at wider spacings, and not only those of a doubtful shape.
     """
     count, d = len(objective.columns), len(chart.rows)
     differences, whole, whole_chart = stencil(d, spacing), objective, chart

@@ -88,7 +88,7 @@ class RoughSearch:
             trials = np.where(np.isinf(sides), centre, centre + share * (sides - centre))
             gains = np.where(trials == centre, 0, self._try(trials, columns) - height)
             moved = self.best.theta[self.row, columns] != centre
-            going = moved | (np.abs(gains).max(axis=0) > 1e3 * self._noise(columns))
+            going = moved | (np.abs(gains).max(axis=0) > 10 * self._noise(columns))
             columns, share = columns[going], np.where(moved, 0.5, share)[going]
             if not columns.size:
                 return

@@ -9,7 +9,7 @@ from service.estimation.likelihood import Likelihood
 from service.estimation.newton import Function, Objective, climb
 from service.estimation.outcome import Peak, Status
 from service.estimation.rough import RoughSearch
-from service.families.arrays import Array, Theta, some
+from service.families.arrays import Array, Mask, Theta, some
 
 # The spacing of the differences in each attempt. The wide one is for likelihoods with few digits.
 _SPACINGS = (1e-4, 1e-4, 4e-3)
@@ -120,6 +120,10 @@ class Solver:
         for index, (row, edge) in enumerate(edges):
             moved[row, index] = edge
         heights = objective.function()(moved)
+        if self.is_truncated and some(undefined := np.isnan(heights)):
+            peak.status[(undefined & self._rises_towards(objective, peak, edges)).any(axis=0)] = (
+                Status.RUNS_OFF
+            )
         no_worse = heights - peak.value > -1e-11 * objective.size(peak.value)
         no_worse |= heights == np.inf
         for index, (row, _) in enumerate(edges):
@@ -131,6 +135,18 @@ class Solver:
                 peak.put(columns, self._maximise(part, origin, others, False))
                 peak.axes[row, :, columns] = np.nan
         return peak
+
+    def _rises_towards(
+        self, objective: Objective, peak: Peak, edges: list[tuple[int, float]]
+    ) -> Mask:
+        """Whether ln L is no lower much closer to each edge, where a window leaves it as 0 / 0."""
+        closer = np.repeat(peak.theta[:, None], len(edges), axis=1)
+        for index, (row, edge) in enumerate(edges):
+            domain = search_domain(self.family, row)
+            step = -3 if edge == domain.lower else 3
+            closer[row, index] = domain.unlink(domain.link(peak.theta[row]) + step)
+        falls = peak.value - objective.function()(closer) > 1e-9 * objective.size(peak.value)
+        return ~falls & np.isfinite(peak.value)
 
     def _search(self, objective: Objective, start: Theta, row: int, rows: Sequence[int]) -> Peak:
         others = [other for other in rows if other != row]

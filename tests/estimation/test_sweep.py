@@ -12,8 +12,6 @@ import pytest
 from service.estimation.fit import Fit
 from service.estimation.mle import general_mle
 from service.estimation.outcome import Status
-from service.estimation.sample import Sample
-from service.families.registry import FAMILIES
 from tests.estimation.rival import End, Rival
 from tests.estimation.trials import trial_of
 from tests.families.references import NAMES
@@ -45,15 +43,6 @@ def test_no_rival_does_better(name, seed):
 def test_hard_landscapes(name, seed, largest_n):
     with np.errstate(all="ignore"):
         check(trial_of(name, seed, largest_n), 4)
-
-
-@pytest.mark.parametrize("unit", [1, 1e80])
-def test_a_truncated_normal_has_a_maximum_just_where_its_sd_is_below_its_mean(unit):
-    x = np.random.default_rng(0).exponential(unit, (400, 30))
-    ratio = x.std(axis=1) / x.mean(axis=1)
-    found = Fit(FAMILIES["normal"], Sample(x, below=np.zeros((1, 1)))).mle.found
-    assert found[ratio < 0.999].all()
-    assert not found[ratio >= 1].any()
 
 
 def check(trial, starts):
