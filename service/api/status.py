@@ -9,7 +9,8 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from service.api.problems import PROBLEMS
 from service.api.telemetry import metrics_text
 from service.errors import Busy
-from service.operations.dispatch import JSON, function_named
+from service.operations import families
+from service.operations.dispatch import JSON
 from service.operations.wire import write_json
 from service.schemas import base
 from service.schemas.families import FamiliesResponse
@@ -29,9 +30,7 @@ class Health(base.Response):
 )
 async def list_families() -> Response:
     """Every family, with its parameters, support, density and equivalents in SciPy and R."""
-    return Response(
-        write_json(function_named("operations.families:list_families")()), media_type=JSON
-    )
+    return Response(write_json(families.list_families()), media_type=JSON)
 
 
 @router.get("/health", tags=["Operations"])

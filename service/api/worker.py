@@ -1,19 +1,15 @@
 """A process that answers calls one at a time."""
 
-import multiprocessing
-import os
 import pickle
-import resource
 import signal
 import socket
-import sys
-import threading
 
 from service.api.frames import LENGTHS, frame_start
 from service.api.refusals import InternalError
 from service.errors import Refusal, TooLarge
 from service.logs import configure_logs, trace_of
 from service.operations.dispatch import Call, answer
+from service.processes import confine
 from service.settings import MEBIBYTE, Settings
 
 
@@ -26,7 +22,10 @@ def out_of_memory() -> Refusal:
 
 def answer_calls(channel: socket.socket, settings: Settings, niceness: int) -> None:
     """Answer frames from `channel` until it closes."""
-    _confine(settings, niceness)
+    confine(niceness, settings.compute_memory_mb)
+    # A signal to the whole process group must leave the server to drain its requests.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    configure_logs(settings.log_level)
     with channel, channel.makefile("rb") as incoming:
         while lengths := incoming.read(LENGTHS.size):
             head_size, body_size = LENGTHS.unpack(lengths)
@@ -51,24 +50,3 @@ def _reply(channel: socket.socket, head: str | Refusal, body: bytes) -> None:
     # One write for a short answer, so that the server wakes once.
     for piece in [start + body] if len(body) < MEBIBYTE else [start, body]:
         channel.sendall(piece)
-
-
-def _confine(settings: Settings, niceness: int) -> None:
-    configure_logs(settings.log_level)
-    # A signal to the whole process group must leave the server to drain its requests.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    os.nice(niceness)
-    memory = settings.compute_memory_mb * MEBIBYTE
-    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
-    if sys.platform == "linux" and (soft == resource.RLIM_INFINITY or memory < soft):
-        resource.setrlimit(resource.RLIMIT_DATA, (memory, hard))
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would store observations
-    threading.Thread(target=_exit_with_server, daemon=True).start()
-
-
-def _exit_with_server() -> None:
-    server = multiprocessing.parent_process()
-    assert server is not None
-    server.join()
-    os._exit(1)

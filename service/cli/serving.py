@@ -43,6 +43,7 @@ def serve(
             port=port,
             workers=workers,
             lifespan="on",
+            http="service.api.connection:HttpProtocol",
             ws="none",
             log_config=None,
             access_log=False,

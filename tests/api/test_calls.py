@@ -1,3 +1,5 @@
+import socket
+
 import numpy as np
 import pytest
 
@@ -68,6 +70,11 @@ def test_a_faulty_upload_is_refused(server, sent):
     assert "`file`" in problem_of(server.post("/fit/normal", **sent), 422).detail
 
 
+def test_a_likelihood_is_traced_from_a_file(server):
+    path = "/likelihood/normal?parameter=mean&values=60,67.5,70"
+    assert server.post(path, files={"file": CSV.encode()}).json()["maximum"]["value"] == 67.5
+
+
 def test_groups_come_as_csv_on_request(server):
     body = {"data": MARKS, "groups": ["a", "b"] * 4}
     response = server.post("/fit/normal/groups", json=body, headers={"accept": "text/csv"})
@@ -100,6 +107,20 @@ def test_a_wrong_method_is_a_problem(server, path, allowed):
     response = server.put(path)
     assert problem_of(response, 405).code == "method_not_allowed"
     assert allowed in response.headers["allow"]
+
+
+@pytest.mark.parametrize("connection", ["keep-alive", "close"])
+def test_a_response_with_no_body_is_sent(server, connection):
+    assert server.head("/openapi.json", headers={"connection": connection}).status_code == 200
+
+
+def test_a_client_that_waits_to_send_its_body_is_told_to_continue(server):
+    with socket.create_connection(("127.0.0.1", server.base_url.port), timeout=60) as connection:
+        connection.sendall(
+            b"POST /score HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+            b"Content-Length: 2\r\nExpect: 100-continue\r\n\r\n"
+        )
+        assert connection.recv(100).startswith(b"HTTP/1.1 100")
 
 
 def test_a_problem_is_short_and_does_not_echo_the_input(server):
