@@ -77,7 +77,7 @@ class Calls:
 
     @call
     def likelihood(
-        self, family: str, source: Values | None = None, **options: Unpack[fields.Likelihood]
+        self, family: str, source: Values | File | None = None, **options: Unpack[fields.Likelihood]
     ) -> Steps[LikelihoodResponse]:
         """The likelihood along one parameter."""
         return self._post(LikelihoodResponse, path_to("likelihood", family), source, options)

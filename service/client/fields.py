@@ -74,7 +74,7 @@ class Compare(Observations, Constants, Layout, total=False):
     seed: int
 
 
-class Likelihood(Observations, Constants, total=False):
+class Likelihood(Observations, Constants, Layout, total=False):
     parameter: Required[str]
     fixed: Mapping[str, Any]
     values: Values

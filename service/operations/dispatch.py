@@ -58,7 +58,9 @@ OPERATIONS = {
     ),
     "compare": Operation("operations.compare:compare", CompareRequest, takes_files=True),
     "score": Operation("operations.score:score", ScoreRequest),
-    "likelihood": Operation("operations.likelihood:likelihood", LikelihoodRequest),
+    "likelihood": Operation(
+        "operations.likelihood:likelihood", LikelihoodRequest, takes_files=True
+    ),
     "drift": Operation("operations.drift:drift", DriftRequest),
     "fit_classifier": Operation("operations.training:fit_classifier", FitClassifierRequest),
     "classify": Operation("operations.classify:classify", ClassifyRequest),

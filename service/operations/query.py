@@ -12,7 +12,7 @@ from service.tables.table import Layout
 
 Query = Sequence[tuple[str, str]]
 
-LISTS = ("quantiles", "include", "families", "categories", "skip_rows")
+LISTS = ("quantiles", "values", "include", "families", "categories", "skip_rows")
 TEXTS = ("categories", "sheet")
 DEEPEST_NAME = 4  # prior.p.parameters.alpha
 
