@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from service.estimation import profile
-from service.estimation.chart import Chart, search_domain
+from service.estimation.chart import search_domain
 from service.estimation.fit import Fit
 from service.estimation.likelihood import Likelihood
 from service.estimation.outcome import Peak, Status
@@ -15,6 +15,7 @@ from service.families.arrays import Array, Theta, quietly
 POINTS = 101
 # A chosen grid ends where the likelihood is e⁻⁶ of its peak: 3.5 standard errors.
 _DROP = 6.0
+_REACHES = (4.0, 14.0)
 _WIDEST_EVEN = 50
 _BLOCK = 2**18
 
@@ -50,7 +51,8 @@ def work(fit: Fit, points: int) -> float:
     """Roughly how many densities a curve takes."""
     likelihood, others = fit.likelihood, len(fit.likelihood.family.moving_rows) - 1
     polished = 0 if likelihood.is_summarised_closely else likelihood.width / 5
-    return points * (likelihood.width + 100 * others**2 * (likelihood.summary.width + polished))
+    climbs = 50 * others**2 * (8 if likelihood.family.unbounded else 1)
+    return points * (likelihood.width + climbs * (likelihood.summary.width + polished))
 
 
 @quietly
@@ -102,20 +104,21 @@ def chosen_grid(fit: Fit, row: int) -> Array:
     """Values that show the whole peak and hold the MLE, or surround a guess if there is none."""
     likelihood, family = fit.likelihood, fit.likelihood.family
     domain, has_mle = search_domain(family, row), fit.mle.found[0]
-    best = fit.peak.theta[row, 0]
-    centre = fit.peak.theta if has_mle else likelihood.starts[:, 0]
-    ends = np.full(2, np.nan)
+    best, ends = fit.peak.theta[row, 0], np.full(2, np.nan)
     if has_mle:
         drops = np.full((len(family.free_rows), 1), _DROP)
         ends = profile.parameters(likelihood, fit.peak, drops)[row, :, 0]
-    usable = np.isfinite(ends) & domain.contains(ends)
-    if not usable.all():
-        centre = likelihood.off_edges(centre, np.zeros(1, np.intp), [row])
-        if np.isinf(best) and usable[0]:
-            centre[row] = ends[0] * 10
-        spare = Chart.around(family, centre, [row]).at(np.array([[[-3.0], [3.0]]]))[row, :, 0]
-        ends = np.where(usable, ends, domain.edges if len(domain.edges) == 2 else spare)
-    low, high = np.sort(ends)
+    theta = fit.peak.theta if has_mle else likelihood.starts[:, 0]
+    centre = domain.link(likelihood.off_edges(theta, np.zeros(1, np.intp), [row])[row])
+    unit = 1.0 if domain.is_logarithmic else family.step_units(theta)[row]
+    # Where the likelihood levels off and never drops that far, a nearer end shows more.
+    near, far = (domain.unlink(centre + unit * np.array([-reach, reach])) for reach in _REACHES)
+    is_close = (far[0] <= ends) & (ends <= far[1]) | (not domain.is_logarithmic)
+    usable = np.isfinite(ends) & domain.contains(ends) & (is_close | fit.on_edge[row, 0])
+    usable |= np.isin(ends, domain.edges) & np.isfinite(ends)
+    if np.isinf(best) and usable[0]:
+        near[1] = max(near[1], 100 * ends[0])
+    low, high = np.sort(np.where(usable, ends, near))
     is_wide = domain.is_logarithmic and domain.upper == np.inf and 0 < low < high / _WIDEST_EVEN
     grid = (np.geomspace if is_wide else np.linspace)(low, high, POINTS)
     if low < best < high:

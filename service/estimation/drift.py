@@ -2,20 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
 from scipy.special import chdtrc
 
 from service.errors import TooLarge
-from service.estimation import monte_carlo, rounding
+from service.estimation import monte_carlo, profile, rounding
 from service.estimation.fit import Fit
 from service.estimation.monte_carlo import Significance
 from service.estimation.outcome import Status
 from service.estimation.records import Records
 from service.estimation.replica import Replica
 from service.estimation.sample import Sample
-from service.estimation.table import Table
+from service.estimation.table import FEWEST_TABLED, Table
 from service.families.arrays import Array, Theta, quietly
 from service.families.family import Family
 from service.families.univariate import Univariate
@@ -25,7 +26,6 @@ from service.families.values import Values
 _PLENTY = 500
 _MOST_ROWS = 20_000
 _MOST_CELLS = 3_000_000
-_TABLE_FROM = 60
 
 Simulator = Callable[[int], Values]
 
@@ -102,13 +102,14 @@ def joined(*parts: Values) -> Values:
 
 @quietly
 def significance(pair: Pair, observed: float, seed: int) -> Significance | None:
-    """By χ² for large samples, with no refits, and else from samples simulated under the pooled fit."""
+    """By χ² for large samples, and otherwise by simulation under the pooled fit."""
     family, theta = pair.pooled.family, pair.pooled.mle.theta[:, 0]
     if _is_asymptotic(pair):
         return Significance(float(chdtrc(family.parameter_count, observed)), 0)
     random = np.random.default_rng(seed)
     if isinstance(family, Univariate):
         pool = Records.of(family, cast(Sample, pair.pooled.sample))
+        theta = _least_favourable(family, pair.pooled)
         sides = [_of_numbers(family, theta, side, pool, random) for side in pair.sides]
     else:
         sides = [_of_rows(side, theta, random) for side in pair.sides]
@@ -117,8 +118,24 @@ def significance(pair: Pair, observed: float, seed: int) -> Significance | None:
         return Pair.of(family, *(side(count) for side in sides)).ratio()
 
     example = joined(*(side(1) for side in sides))
-    effort = 2 * monte_carlo.effort(family, example)
+    # Three fits, which for an unbounded likelihood each search from many starts.
+    searches = 8 if isinstance(family, Univariate) and family.unbounded else 2
+    effort = searches * monte_carlo.effort(family, example)
     return monte_carlo.significance(observed, simulate, example.x.size, effort)
+
+
+def _least_favourable(family: Univariate, pooled: Fit) -> Theta:
+    """The pooled MLE, with a count's overdispersion raised by about one standard error.
+
+    A small sample understates it, and the ratio is smallest at the limit where there is none.
+    """
+    theta = pooled.mle.theta[:, 0].copy()
+    for row in family.free_rows if family.discrete else ():
+        if np.inf in family.row_parameters[row].domain.edges:
+            drops = np.full((len(family.free_rows), 1), 0.5)
+            lower = profile.parameters(pooled.likelihood, pooled.peak, drops)[row, 0, 0]
+            theta[row] = lower if lower > 0 else theta[row]
+    return theta
 
 
 def _is_asymptotic(pair: Pair) -> bool:
@@ -127,7 +144,8 @@ def _is_asymptotic(pair: Pair) -> bool:
         return False
     if not isinstance(family, Univariate):
         return all(side.sample.n[0] >= _PLENTY + 30 * family.parameter_count for side in pair.sides)
-    is_regular = np.all(family.regular(theta) & family.correctable(theta))
+    # A mixture's ratio is not χ² where its components overlap.
+    is_regular = np.all(family.regular(theta)) and "components" not in family.known
     return bool(is_regular) and all(_informative(side) >= _PLENTY for side in pair.sides)
 
 
@@ -144,15 +162,14 @@ def _of_numbers(
     family: Univariate, theta: Theta, side: Fit, pool: Records, random: np.random.Generator
 ) -> Simulator:
     records = Records.of(family, cast(Sample, side.sample))
-    if records.n > _TABLE_FROM and (family.discrete or not records.exact.any()):
-        if table := Table.of(family, pool) or Table.of(family, records):
-            resized = table.resized(records.n)
-            return lambda count: resized.simulate(random, theta, count)
+    is_tabled = records.n > FEWEST_TABLED and (family.discrete or not records.exact.any())
+    if is_tabled and (table := Table.of(family, pool) or Table.of(family, records)):
+        return partial(table.resized(records.n).simulate, random, theta)
     most = min(_PLENTY * records.n / max(_informative(side), 1), _MOST_ROWS)
     replica = Replica(family, records.units(int(most), random), pool)
     x, counts = pool.tally
     if family.discrete or len(x) < 2 or counts.max() < 2:
-        return lambda count: replica.simulate(random, theta, count)
+        return partial(replica.simulate, random, theta)
     step = float(rounding.nearest_gaps(x).min())
     return lambda count: _rounded(family, replica.simulate(random, theta, count), x[0], step)
 

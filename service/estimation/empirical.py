@@ -6,6 +6,7 @@ import numpy as np
 
 from service.estimation.records import Records, is_constant
 from service.families.arrays import Array
+from service.families.univariate import Univariate
 
 _MOST_KNOTS = 200
 _ITERATIONS = 2000
@@ -20,24 +21,27 @@ class Empirical(NamedTuple):
     method: Literal["empirical", "kaplan-meier", "turnbull"]
     x: Array
     cdf: Array
+    is_spread: bool = False  # evenly between the x, rather than in steps
 
     def share_to(self, x: Array) -> Array:
+        if self.is_spread:
+            return np.interp(x, self.x, self.cdf)
         return np.append(0, self.cdf)[np.searchsorted(self.x, x, side="right")]
 
     def quantile(self, probabilities: Array) -> Array:
         """The smallest x that reaches each probability; NaN where censoring hides it."""
-        positions = np.searchsorted(self.cdf, probabilities - _SLACK)
-        is_hidden = (positions == 0) & (self.method == "turnbull")
-        return np.where(is_hidden, np.nan, np.append(self.x, np.nan)[positions])
+        if self.is_spread:
+            return np.interp(probabilities, self.cdf, self.x, left=np.nan, right=np.nan)
+        return np.append(self.x, np.nan)[np.searchsorted(self.cdf, probabilities - _SLACK)]
 
 
-def empirical(records: Records) -> Empirical:
+def empirical(family: Univariate, records: Records) -> Empirical:
     x, events = records.tally
     if records.exact.all() and is_constant(records.below) and is_constant(records.above):
         return Empirical("empirical", x, np.cumsum(events) / records.n)
     is_right_censored = np.isfinite(records.low) & (records.high == np.inf)
     if not (records.exact | is_right_censored).all() or np.isfinite(records.above).any():
-        return _turnbull(records)
+        return _closed(family, records, *_turnbull(records))
     at_risk = at_or_above(records.low, records.weights, x)
     # One who enters at x is at risk only later, unless x is the very value that was recorded.
     late = records.below < records.low
@@ -52,8 +56,19 @@ def at_or_above(values: Array, weights: Array, x: Array) -> Array:
     return np.asarray(beyond[np.searchsorted(values[order], x)])
 
 
-def _turnbull(records: Records) -> Empirical:
-    """The self-consistent estimate by EM. Cell j is (knots[j − 1], knots[j]], and the last is open."""
+def _closed(family: Univariate, records: Records, x: Array, cdf: Array) -> Empirical:
+    """Turnbull's estimate, with the ends of the range where an open cell stops at one."""
+    floor = max(records.below.min(), family.support.lower - family.discrete)
+    ceiling = min(records.above.max(), np.max(family.sized(records.sizes).ceiling))
+    if np.isfinite(floor) and np.isinf(records.low).any():
+        x, cdf = np.append(floor, x), np.append(0, cdf)
+    if np.isfinite(ceiling) and np.isinf(records.high).any() and (x < ceiling).all():
+        x, cdf = np.append(x, ceiling), np.append(cdf, 1)
+    return Empirical("turnbull", x, cdf, is_spread=not family.discrete and len(x) > 0)
+
+
+def _turnbull(records: Records) -> tuple[Array, Array]:
+    """The knots and the CDF there, by EM. Cell j ends at knot j, and the last cell is open."""
     knots = np.unique([records.low, records.high])
     knots = knots[np.isfinite(knots)]
     if len(knots) > _MOST_KNOTS:
@@ -83,4 +98,4 @@ def _turnbull(records: Records) -> Empirical:
         masses, change = updated, np.abs(updated - masses).max()
         if change < _LAST_CHANGE:
             break
-    return Empirical("turnbull", knots, np.minimum(np.cumsum(masses)[:-1], 1))
+    return knots, np.minimum(np.cumsum(masses)[:-1], 1)

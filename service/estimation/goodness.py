@@ -10,16 +10,19 @@ from service.estimation import mle, monte_carlo, rounding
 from service.estimation.fit import Fit
 from service.estimation.likelihood import Likelihood
 from service.estimation.outcome import Status
-from service.estimation.records import Records
+from service.estimation.records import Records, unit_rows
 from service.estimation.replica import Replica
 from service.estimation.sample import Sample
-from service.estimation.table import Table
+from service.estimation.table import FEWEST_TABLED, Table
 from service.estimation.window import Window
 from service.families.arrays import Array, Theta, quietly
+from service.families.family import Family
+from service.families.incomplete import log_lower_gamma
 from service.families.univariate import Univariate
+from service.families.values import Values
 
-MOST_ROWS = 2000
-MOST_COUNT_ROWS = 60
+# A larger sample is counted in cells, or else thinned, and sooner if its refits are costly.
+_MOST_ROWS, _MOST_WORK = 2000, 400_000
 # Where the statistic's integrand is taken, on the logit scale of the fitted CDF.
 _LOGITS = np.sinh(np.linspace(-4.2, 4.2, 129))
 _KNOTS = np.concatenate([[0], expit(_LOGITS), [1]])
@@ -34,9 +37,7 @@ class Verdict(NamedTuple):
 
 
 @quietly
-def anderson_darling(
-    family: Univariate, records: Records, theta: Theta, seed: int
-) -> Verdict | None:
+def of_numbers(family: Univariate, records: Records, theta: Theta, seed: int) -> Verdict | None:
     """Tests the family, whose MLE is theta. None if the data are too few or too coarse to tell."""
     random = np.random.default_rng(seed)
     design = _design(family, records, random)
@@ -62,20 +63,46 @@ def anderson_darling(
     return result and Verdict(observed, *result, tested.n, bool(grouped))
 
 
+@quietly
+def of_rows(family: Family, sample: Values, seed: int) -> Verdict | None:
+    """Tests multivariate normal rows by their squared Mahalanobis distances, which are about χ²."""
+    random, (_, count, dimension) = np.random.default_rng(seed), sample.x.shape
+    weights = np.ones(count) if sample.weights is None else sample.weights[0]
+    rows = sample.x[:, unit_rows(weights, _MOST_ROWS, random)]
+    n, theta = rows.shape[1], Fit(family, Values(rows)).mle.theta[:, 0]
+    if n <= dimension + 1 or np.isnan(theta).any():
+        return None
+
+    def of_distances(x: Array) -> Array:
+        fitted = Fit(family, Values(x)).mle.theta
+        found = ~np.isnan(fitted[0])
+        fitted = np.where(found, fitted, theta[:, None])[..., None]
+        peak = family.log_density(np.moveaxis(fitted[:dimension], 0, -1), fitted)
+        halves = np.maximum(peak - family.log_density(x, fitted), 0)
+        return np.where(found, _of_points(log_lower_gamma(dimension / 2, halves)), np.nan)
+
+    observed = float(of_distances(rows)[0])
+    result = monte_carlo.significance(
+        observed, lambda count: of_distances(family.draw(random, theta, (count, n))), rows.size
+    )
+    return result and Verdict(observed, *result, n, grouped=False)
+
+
 def _design(family: Univariate, records: Records, random: np.random.Generator) -> Table | Replica:
     """The observations as they are tested, with a way to simulate their like."""
     is_rounded = not family.discrete and rounding.ties_matter(records)
     if is_rounded:
         records = rounding.evenly_rounded(records, random)
-    is_large = records.n > (MOST_COUNT_ROWS if family.discrete else MOST_ROWS)
-    if is_large or is_rounded or not records.exact.any():
-        if table := Table.of(family, records):
-            return table
+    is_large = records.n > (FEWEST_TABLED if family.discrete else _MOST_ROWS)
+    needs_cells = is_large or is_rounded or not records.exact.any()
+    if needs_cells and (table := Table.of(family, records)):
+        return table
     if is_rounded:
         half = records.exact * rounding.resolution(records) / 2
         cells = replace(records, low=records.low - half, high=records.high + half)
         records = Records.of(family, cells.sample)
-    units = records.units(MOST_ROWS, random)
+    affordable = int(_MOST_WORK / monte_carlo.effort(family, records.sample))
+    units = records.units(min(_MOST_ROWS, affordable), random)
     return Replica(family, units, units)
 
 
@@ -101,14 +128,20 @@ def statistic(family: Univariate, samples: Sample, theta: Theta) -> Array:
     right model G(u) then has the mean u, whatever the sizes, censoring and truncation.
     """
     found = ~np.isnan(theta).any(axis=0)
-    result = np.full(len(found), np.nan)
+    result = np.full(theta.shape[1], np.nan)
     if not found.any():
         return result
     if not found.all():
         samples, theta = samples.take(np.flatnonzero(found)), theta[:, found]
     family, theta, window = family.sized(samples.sizes), theta[..., None], Window(*samples.window)
     if samples.upper is None and not family.discrete:
-        result[found] = _of_points(family, window.log_cdf(family, samples.x, theta))
+        logs, inset = window.log_cdf(family, samples.x, theta), 0.5 / samples.x.shape[1]
+        # A value on an end of the range, given or estimated, would have u = 0 or 1.
+        if any(family.row_parameters[row].is_endpoint for row in family.free_rows):
+            logs = np.clip(logs, np.log(inset), np.log1p(-inset))
+        logs[samples.x <= np.maximum(window.below, family.support.lower)] = np.log(inset)
+        logs[samples.x >= window.above] = np.log1p(-inset)
+        result[found] = _of_points(logs)
         return result
     upper = samples.x if samples.upper is None else samples.upper
     ends = samples.x - (family.discrete & (samples.x == upper)), upper
@@ -118,12 +151,8 @@ def statistic(family: Univariate, samples: Sample, theta: Theta) -> Array:
     return result
 
 
-def _of_points(family: Univariate, log_cdf: Array) -> Array:
-    n = log_cdf.shape[1]
-    # An estimated end of the support is an observation, whose u would be 0 or 1.
-    has_end = any(family.row_parameters[row].is_endpoint for row in family.free_rows)
-    least = 0.5 / n if has_end else 1e-300
-    logs = np.sort(np.clip(log_cdf, np.log(least), np.log1p(-least)), axis=1)
+def _of_points(log_cdf: Array) -> Array:
+    n, logs = log_cdf.shape[1], np.sort(np.clip(log_cdf, -700, -1e-300), axis=1)
     odd = np.arange(1, 2 * n, 2) / n
     return np.asarray(-n - logs @ odd - np.log(-np.expm1(logs)) @ (2 - odd))
 
@@ -137,7 +166,7 @@ def _of_ranges(low: Array, high: Array, weights: Array) -> Array:
         totals = np.bincount((bins + offsets).ravel(), amounts.ravel(), batch * size)
         return totals.reshape(batch, size)
 
-    # Bin j ends at knot j. A range has a part in its first bin, whole bins, and the rest in its last.
+    # Bin j ends at knot j. A range is a part of its first bin, whole bins, and a part of its last.
     density = np.where(last > first, weights / (high - low), 0)
     opening = density * (_KNOTS[first] - low)
     rest = weights - density * (_KNOTS[last - 1] - low)

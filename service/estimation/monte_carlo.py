@@ -9,10 +9,10 @@ from service.families.arrays import Array
 from service.families.family import Family
 from service.families.values import Values
 
-_STAGES = (39, 99, 199, 499, 999)
 # Work is counted in values of a sample with a closed-form estimate, and never by a clock, so that
-# equal requests get equal answers. Below the first amount nothing stops early.
-_LITTLE_WORK, _MUCH_WORK = 100_000, 2_000_000
+# equal requests get equal answers. A test may stop after so many refits, if they took this much.
+_ENOUGH_WORK = {39: np.inf, 99: 1e7, 199: 2e6, 499: 2e6, 999: 0}
+_LITTLE_WORK = 99_000
 _BLOCK = 2**16
 _FEWEST_REFITS = 19
 
@@ -31,8 +31,9 @@ def significance(
     stop with a large p-value cannot raise the rate of false alarms (Besag and Clifford's rule).
     """
     simulated, block = np.empty(0), max(_BLOCK // width, 1)
-    for stage in _STAGES:
-        if stage < _STAGES[-1] and stage * width * effort < _LITTLE_WORK * 0.99:
+    for stage, enough in _ENOUGH_WORK.items():
+        work = stage * width * effort
+        if work < min(_LITTLE_WORK, enough):
             continue
         counts = np.diff([*range(len(simulated), stage, block), stage])
         simulated = np.concatenate([simulated, *(simulate(int(count)) for count in counts)])
@@ -41,12 +42,7 @@ def significance(
         worse = np.count_nonzero(simulated >= observed * (1 - 1e-6) - 1e-9)
         is_accepted = worse >= max(10, 0.15 * refits)
         is_rejected = refits >= 90 and observed > 3 * np.nanmax(simulated)
-        is_costly = stage * width * effort >= _MUCH_WORK
-        if (
-            is_accepted
-            or (is_rejected and (is_costly or stage >= 199))
-            or (is_costly and stage >= 199)
-        ):
+        if is_accepted or work >= enough * (0.1 if is_rejected else 1):
             break
     if refits < _FEWEST_REFITS:
         return None
@@ -62,4 +58,7 @@ def has_shortcut(family: Family, sample: Values) -> bool:
 
 def effort(family: Family, sample: Values) -> float:
     """The work of a refit, for each value."""
-    return 1 if has_shortcut(family, sample) else 1 + 5 * family.parameter_count**2
+    if has_shortcut(family, sample):
+        return 1
+    searches = sum(family.row_parameters[row].rough for row in family.free_rows)
+    return (1 + 5 * family.parameter_count**2) * 10.0**searches

@@ -11,6 +11,7 @@ from service.estimation.window import Window
 from service.families.arrays import Array, Mask, quietly
 from service.families.family import Model
 from service.families.inversion import smallest_float, smallest_whole
+from service.families.univariate import Univariate
 
 _POINTS = 200
 _MOST_BINS = 60
@@ -67,9 +68,11 @@ class _Seen(NamedTuple):
 
 
 @quietly
-def plot(records: Records, models: Mapping[str, Model], discrete: bool) -> dict[str, Any] | None:
-    """None if censoring hides every value."""
-    steps = empirical(records)
+def plot(
+    family: Univariate, records: Records, models: Mapping[str, Model]
+) -> dict[str, Any] | None:
+    """For observations that were read as those of `family`. None if censoring hides them all."""
+    steps, discrete = empirical(family, records), family.discrete
     if not (steps.x.size and steps.cdf[-1] > 0):
         return None
     curves = {name: _Seen.of(model, records, discrete) for name, model in models.items()}
@@ -90,12 +93,13 @@ def plot(records: Records, models: Mapping[str, Model], discrete: bool) -> dict[
 
 
 def _edges(records: Records, steps: Empirical, discrete: bool) -> Array:
-    """Freedman–Diaconis bins or finer. Each spans equally many of the values that rounding allows."""
+    """Freedman–Diaconis bins or finer, each with equally many of the values rounding allows."""
     x = steps.x
     if steps.method == "turnbull" and not records.exact.any() and len(x) > 1:
         count = len(x) if len(x) <= _MOST_BINS + 1 else int(2 * records.n ** (1 / 3)) + 1
         kept = np.linspace(0, len(x) - 1, min(max(count, 2), _MOST_BINS + 1)).astype(np.intp)
         return x[kept] + 0.5 * discrete
+    x = np.maximum(x, 0) if discrete else x
     first, third = x[np.searchsorted(steps.cdf, steps.cdf[-1] * np.array([0.25, 0.75]))]
     spread = third - first or x[-1] - x[0] or abs(x[0]) or 1
     x = x[(x >= first - _REACH * spread) & (x <= third + _REACH * spread)]
@@ -109,8 +113,8 @@ def _edges(records: Records, steps: Empirical, discrete: bool) -> Array:
         unit = np.diff(x).min() if is_tied and len(x) > 1 else 0.0
     if unit:
         width = unit * np.ceil(width / unit - 1e-9)
-    start = min(x[0] - unit / 2, np.nextafter(x[0], -np.inf))
-    edges = start + width * np.arange(np.ceil((x[-1] - start) / width - 1e-9) + 1)
+    start = min(x[0] - (unit or width * (span == 0)) / 2, np.nextafter(x[0], -np.inf))
+    edges = start + width * np.arange(max(np.ceil((x[-1] - start) / width - 1e-9), 1) + 1)
     edges[-1] = max(edges[-1], x[-1])
     return np.unique(edges)
 

@@ -89,10 +89,16 @@ class Records:
 
     def units(self, most: int, random: np.random.Generator) -> "Records":
         """One row for each observation, or for a random `most` of them."""
-        count = max(round(self.n), 1)
-        chosen = np.arange(count) if count <= most else random.choice(count, most, replace=False)
-        rows = np.searchsorted(np.cumsum(self.weights), (chosen + 0.5) * (self.n / count))
-        return replace(self.part(np.minimum(rows, len(self.low) - 1)), weights=np.ones(len(chosen)))
+        rows = unit_rows(self.weights, most, random)
+        return replace(self.part(rows), weights=np.ones(len(rows)))
+
+
+def unit_rows(weights: Array, most: int, random: np.random.Generator) -> Array:
+    """Each row as often as its weight says, or a random `most` of those, without replacement."""
+    cumulative = np.cumsum(weights)
+    count = max(round(cumulative[-1]), 1)
+    chosen = np.arange(count) if count <= most else random.choice(count, most, replace=False)
+    return np.searchsorted(cumulative[:-1], (chosen + 0.5) * (cumulative[-1] / count))
 
 
 def is_constant(column: Array) -> bool:

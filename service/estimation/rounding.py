@@ -42,7 +42,7 @@ def nearest_gaps(x: Array) -> Array:
 
 def evenly_rounded(records: Records, random: np.random.Generator) -> Records:
     """Where only some values were rounded coarsely, as heights are to inches, all of them so."""
-    while (heaps := _heaps(*records.tally)).size:
+    while (heaps := heaps_among(*records.tally)).size:
         # A heap that went unnoticed leaves a double gap, so take the lower median.
         step = np.quantile(np.diff(heaps), 0.5, method="lower")
         x, counts = records.tally
@@ -64,7 +64,7 @@ def evenly_rounded(records: Records, random: np.random.Generator) -> Records:
     return records
 
 
-def _heaps(x: Array, counts: Array) -> Array:
+def heaps_among(x: Array, counts: Array) -> Array:
     """The values that are far commoner than both neighbours, if that is a pattern."""
     padded = np.pad(counts, 1)
     beside = np.maximum(padded[:-2], padded[2:])
@@ -78,7 +78,11 @@ def claims_too_much(family: Univariate, theta: Theta, records: Records) -> bool:
 
     Such a fit owes its likelihood to the rounding, by putting a spike on a heap of equal values.
     """
-    x, counts = evenly_rounded(records, np.random.default_rng(0)).tally
-    tied = (counts >= _FEWEST_TIED) & family.support.contains(x) & (len(x) > 1)
-    logs = family.log_density(x[tied], theta) + np.log(nearest_gaps(x)[tied])
-    return bool((logs > 0).any())
+    if records.tally[1].max(initial=0) < _FEWEST_TIED:
+        return False
+    records = evenly_rounded(records, np.random.default_rng(0))
+    x, counts = records.tally
+    gaps = np.diff(x, prepend=x[0], append=x[-1])
+    widths = np.minimum(np.maximum(gaps[:-1], gaps[1:]), resolution(records))
+    tied = (counts >= _FEWEST_TIED) & family.support.contains(x)
+    return bool((family.log_density(x[tied], theta) + np.log(widths[tied]) > 0).any())

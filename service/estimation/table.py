@@ -11,6 +11,8 @@ from service.estimation.window import Window
 from service.families.arrays import Array, Theta
 from service.families.univariate import Univariate
 
+# Smaller samples of counts are quicker to simulate row by row.
+FEWEST_TABLED = 60
 _MOST_CELLS = 40
 # Beside a lighter range, an empty stretch is chance, and says nothing about the cells.
 _HEAVY = 5

@@ -22,9 +22,9 @@ class Window(NamedTuple):
         """ln P(X ≤ x | the window), for any x."""
         floor = np.maximum(self.below, family.support.lower - family.discrete)
         inside = (np.floor(x) if family.discrete else x) > floor
-        if np.isinf(self.below).all() and np.isinf(self.above).all():
-            if inside.all() and (x < family.ceiling).all():
-                return family.log_cdf(x, theta)
+        is_open = np.isinf(self.below).all() and np.isinf(self.above).all()
+        if is_open and inside.all() and (x < family.ceiling).all():
+            return family.log_cdf(x, theta)
         part = Window(self.below, np.where(inside, np.minimum(x, self.above), self.above))
         logs = part.log_chance(family, theta) - self.log_chance(family, theta)
         return np.where(inside, np.minimum(logs, 0), -np.inf)

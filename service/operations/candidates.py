@@ -6,6 +6,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from service.errors import InvalidRequest, OutsideSupport, UnknownFamily
+from service.estimation.rounding import heaps_among
 from service.families.arrays import Array
 from service.families.family import Family
 from service.families.registry import FAMILIES, family_named
@@ -32,7 +33,7 @@ def entrants(request: CompareRequest) -> list[Family]:
     if isinstance(data, list):
         kind = "label" if isinstance(data[0], str) else "tokens"
     else:
-        kind = "row" if np.ndim(data) == 2 else "number"
+        kind = "row" if data is not None and data.ndim == 2 else "number"
     families = [family for family in FAMILIES.values() if family.observation == kind]
     if kind != "number":
         return families
@@ -61,7 +62,11 @@ def _look_like_counts(request: CompareRequest) -> bool:
         return False
     if request.upper is not None and not (request.upper == data).any():
         return False  # a histogram's edges are whole for convenience
-    return len(np.unique(data)) <= _MOST_COUNTS
+    values, positions = np.unique(data, return_inverse=True)
+    # Nor are values counts if they are mostly rounded, to tens for instance.
+    is_coarse = len(values) > 5 and np.gcd.reduce(values.astype(np.int64)) > 1
+    is_heaped = heaps_among(values, np.bincount(positions, request.weights)).size
+    return len(values) <= _MOST_COUNTS and not (is_coarse or is_heaped)
 
 
 def read_entry(family: Family, request: CompareRequest) -> Entry:
@@ -98,7 +103,7 @@ def read_rounded(family: Univariate, request: CompareRequest) -> Entry:
 def merged(request: CompareRequest) -> CompareRequest:
     """Plain counts as a table of frequencies, which every family then reads quickly."""
     columns = {name for name, value in request if isinstance(value, np.ndarray)}
-    if not (columns <= {"data", "weights"} and np.ndim(request.data) == 1):
+    if not columns <= {"data", "weights"} or request.data is None:
         return request
     data, positions = np.unique(cast(Array, request.data), return_inverse=True)
     weights = np.bincount(positions, request.weights).astype(float)

@@ -1,7 +1,7 @@
 """`POST /compare`."""
 
-import time
 from collections.abc import Callable, Sequence
+from time import monotonic
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -14,7 +14,7 @@ from service.estimation.records import Records
 from service.estimation.rounding import claims_too_much
 from service.estimation.sample import Sample
 from service.families.arrays import Array, quietly
-from service.families.family import Family, Model
+from service.families.family import Family
 from service.families.univariate import Univariate
 from service.operations import candidates
 from service.operations.diagnostics import Warnings, goodness_of_fit, plot_of, warn
@@ -36,18 +36,22 @@ class _Contest:
     """Fits families one by one, and keeps the reason for each that drops out."""
 
     def __init__(self, criterion: str) -> None:
-        self.criterion, self.deadline = criterion, time.monotonic() + MOST_COMPARISON_SECONDS
+        self.criterion, self.deadline = criterion, monotonic() + MOST_COMPARISON_SECONDS
         self.ranking: list[Ranked] = []
         self.refusals: dict[str, Refusal] = {}
 
     def enter(self, families: Sequence[Family], read: Callable[[Any], candidates.Entry]) -> None:
         for family in sorted(families, key=lambda family: family.parameter_count):
             try:
-                if time.monotonic() > self.deadline:
+                if monotonic() > self.deadline:
                     raise TooLarge("The simpler families used up the time. Name fewer `families`.")
                 self.ranking.append(self._scored(Fit(*read(family))))
             except Refusal as refusal:
                 self.refusals[family.name] = refusal
+            except (ArithmeticError, np.linalg.LinAlgError):
+                self.refusals[family.name] = NotConverged(
+                    "Its arithmetic broke down on these data."
+                )
         self.ranking.sort(key=lambda ranked: ranked.scores[self.criterion])
 
     def _scored(self, fit: Fit) -> Ranked:
@@ -64,15 +68,40 @@ class _Contest:
         log_likelihood = fit.log_likelihood(theta)
         if not np.isfinite(log_likelihood[0]):
             raise NoEstimate("The likelihood is beyond floating point. Change the data's unit.")
-        if isinstance(family, Univariate) and family.unbounded:
-            if claims_too_much(family, theta[:, 0], _records(fit)):
-                raise Degenerate(
-                    "Its best fit is a spike on tied values, which rounding explains better. To "
-                    "rank it, send each value's rounding interval as `data` and `upper`."
-                )
+        can_spike = isinstance(family, Univariate) and family.unbounded
+        if can_spike and claims_too_much(fit.likelihood.family, theta[:, 0], _records(fit)):
+            raise Degenerate(
+                "Its best fit is a spike on tied values, which rounding explains better. To rank "
+                "it, send each value's rounding interval as `data` and `upper`."
+            )
         scores = criteria(log_likelihood, family.parameter_count, n)
         scores["log_likelihood"] = log_likelihood
         return Ranked(fit, {name: float(score[0]) for name, score in scores.items()})
+
+    def flattered(self) -> list[Ranked]:
+        """The irregular fits that lead the best regular one, but not by their strict BIC."""
+        strict = [_strict_bic(ranked) for ranked in self.ranking]
+        if None not in strict:
+            return []
+        first = strict.index(None)
+        bar = self.ranking[first].scores["bic"]
+        return [
+            r for r, bic in zip(self.ranking[:first], strict, strict=False) if bic and bic > bar
+        ]
+
+
+def _strict_bic(ranked: Ranked) -> float | None:
+    """None for a regular fit. AIC is too lenient with the others: a spare component finds a chance
+    bump anywhere, and an end of the support, which converges as 1/n, is worth two parameters.
+    """
+    family, theta = ranked.fit.family, ranked.fit.mle.theta
+    if not isinstance(family, Univariate):
+        return None
+    ends = sum(parameter.is_endpoint for parameter in family.parameters)
+    ends = ends or not np.all(family.regular(theta))
+    if not ends and "components" not in family.known:
+        return None
+    return ranked.scores["bic"] + ends * float(np.log(ranked.fit.sample.n[0]))
 
 
 @quietly
@@ -90,6 +119,17 @@ def compare(request: CompareRequest) -> dict[str, Any]:
         raise _no_winner(contest.refusals)
 
     warnings: Warnings = []
+    for ranked in contest.flattered():
+        name = ranked.fit.family.name
+        detail = (
+            f"{name} leads only by placing a component, or an end of its range, to suit this very "
+            "sample. Under a penalty that allows for that, a plainer family is better."
+        )
+        if request.families is None:
+            contest.ranking.remove(ranked)
+            contest.refusals[name] = Degenerate(f"{detail} Name it in `families` to rank it.")
+        else:
+            warn(warnings, "flattered", detail)
     body = {
         "n": contest.ranking[0].fit.sample.n[0],
         "criterion": request.criterion,
@@ -147,18 +187,8 @@ def _ranking(contest: _Contest, probabilities: Array, warnings: Warnings) -> lis
                 warn(warnings, "overflow", f"A quantile of {family.name} is too large to write.")
         for parameter in family.parameters:
             if parameter.limit and fit.on_edge[family.rows[parameter.name]].any():
-                detail = f"{family.name} fits best as the {parameter.limit}; null stands for ∞."
+                detail = f"The fit of {family.name} is at its limit, the {parameter.limit}."
                 warn(warnings, "limit_reached", detail)
-    winner = contest.ranking[0].fit
-    if isinstance(winner.family, Univariate) and not np.all(
-        winner.family.regular(winner.mle.theta)
-    ):
-        warn(
-            warnings,
-            "irregular",
-            f"{winner.family.name} puts an end of its range at or near an observation. That flatters "
-            "it in a small sample, and calls values beyond that end impossible.",
-        )
     return entries
 
 
@@ -169,28 +199,18 @@ def _quantiles(probabilities: Array, values: Array) -> list[dict[str, float]]:
 def _views(
     recorded: Fit, ranking: Sequence[Ranked], request: CompareRequest, warnings: Warnings
 ) -> dict[str, Any]:
-    """The data's own quantiles and the plot, from a fit that has the observations as they were sent."""
+    """The data's own quantiles and the plot. `recorded` has the observations as they were sent."""
     views: dict[str, Any] = {}
-    if not isinstance(recorded.family, Univariate):
-        if "plot" in request.include:
-            warn(warnings, "no_plot", "Only single numbers are plotted.")
-            views["plot"] = None
-        return views
-    records, probabilities = _records(recorded), np.array(request.quantiles)
-    if probabilities.size:
-        values = empirical(records).quantile(probabilities)
+    if request.quantiles and isinstance(recorded.family, Univariate):
+        records, probabilities = _records(recorded), np.array(request.quantiles)
+        values = empirical(recorded.family, records).quantile(probabilities)
         views["empirical_quantiles"] = _quantiles(probabilities, values)
         if np.isnan(values).any():
-            warn(
-                warnings, "censored_quantile", "Censoring hides an empirical quantile: it is null."
-            )
+            warn(warnings, "censored_quantile", "Censoring hides each null empirical quantile.")
         if np.isfinite(records.below.min()) or np.isfinite(records.above.max()):
             detail = "Empirical quantiles are of the recordable values, and the families' of all."
             warn(warnings, "truncated", detail)
     if "plot" in request.include:
-        models = {
-            fit.family.name: Model(cast(Univariate, fit.family), fit.mle.theta[:, 0])
-            for fit, _ in ranking
-        }
-        views["plot"] = plot_of(records, models, recorded.family.discrete, warnings)
+        curves = {fit.family.name: (fit.family, fit.mle.theta) for fit, _ in ranking}
+        views["plot"] = plot_of(recorded, curves, warnings)
     return views

@@ -5,14 +5,14 @@ from typing import Any, cast
 
 import numpy as np
 
-from service.estimation import labels
+from service.estimation import goodness, labels
 from service.estimation.fit import Fit
-from service.estimation.goodness import anderson_darling
 from service.estimation.plot import plot
 from service.estimation.records import Records
 from service.estimation.sample import Sample
+from service.families.arrays import Theta
 from service.families.categorical import Categorical
-from service.families.family import Model
+from service.families.family import Family, Model
 from service.families.univariate import Univariate
 
 _REJECTED_BELOW = 0.05
@@ -40,14 +40,12 @@ def goodness_of_fit(fit: Fit, seed: int, warnings: Warnings) -> dict[str, Any] |
     reason = "The data are too few, or take too few values, to contradict the fitted parameters."
     if not fit.mle.found[0]:
         reason = "There is no MLE to test."
-    elif isinstance(family, Univariate):
-        test = _test_of_numbers(family, fit, seed, warnings)
-    elif isinstance(family, Categorical) and family.fixed:
+    elif not isinstance(family, Categorical):
+        test = _anderson_darling(fit, seed, warnings)
+    elif family.fixed:
         test = _test_of_labels(family, fit, seed)
-    elif isinstance(family, Categorical):
-        reason = "Estimated shares fit any counts exactly. To test given ones, put `p` in `fixed`."
     else:
-        reason = f"There is no test for {family.name}. Test each column on its own."
+        reason = "Estimated shares fit any counts exactly. To test given ones, put `p` in `fixed`."
     if test is None:
         warn(warnings, "no_test", reason)
         return None
@@ -56,8 +54,8 @@ def goodness_of_fit(fit: Fit, seed: int, warnings: Warnings) -> dict[str, Any] |
         warn(
             warnings,
             "poor_fit",
-            f"The test rejects {family.name} (p = {test['p_value']:.2g}), so distrust its tails and "
-            "intervals. See in the plot whether the misfit matters: large samples reveal small ones.",
+            f"The test rejects {family.name} (p = {test['p_value']:.2g}), so distrust its tails "
+            "and intervals. A large sample reveals even a small misfit: see the plot for its size.",
         )
     return test
 
@@ -68,20 +66,21 @@ def warn_of_fractions(warnings: Warnings, *fits: Fit) -> None:
         warn(warnings, "fractional_weights", detail)
 
 
-def _test_of_numbers(
-    family: Univariate, fit: Fit, seed: int, warnings: Warnings
-) -> dict[str, Any] | None:
-    records = Records.of(family, cast(Sample, fit.centred))
-    verdict = anderson_darling(family, records, fit.centred_mle.theta[:, 0], seed)
+def _anderson_darling(fit: Fit, seed: int, warnings: Warnings) -> dict[str, Any] | None:
+    family = fit.family
+    if isinstance(family, Univariate):
+        records = Records.of(family, cast(Sample, fit.centred))
+        verdict = goodness.of_numbers(family, records, fit.centred_mle.theta[:, 0], seed)
+    else:
+        verdict = goodness.of_rows(family, fit.sample, seed)
     if verdict is None:
         return None
-    if verdict.n < records.n - 1 and not np.isclose(verdict.n, records.n):
-        warn(
-            warnings,
-            "subsampled",
-            f"The test took a random {verdict.n:,.0f} of the observations, since they differ in "
-            "censoring, truncation, trials or exposure. It may miss a small misfit.",
+    if verdict.n < fit.sample.n[0] * (1 - 1e-9) - 1:
+        detail = (
+            f"The test took a random {verdict.n:,.0f} of the observations, since these cannot be "
+            "counted in common cells. It may miss a small misfit."
         )
+        warn(warnings, "subsampled", detail)
     return {"test": "anderson-darling", **verdict._asdict()}
 
 
@@ -93,19 +92,21 @@ def _test_of_labels(family: Categorical, fit: Fit, seed: int) -> dict[str, Any] 
 
 
 def _plot_of_estimates(fit: Fit, warnings: Warnings) -> dict[str, Any] | None:
+    thetas = {"mle": fit.mle.theta, "map": fit.map.theta, "unbiased": fit.unbiased.theta}
+    found = {name: (fit.family, t) for name, t in thetas.items() if not np.isnan(t).any()}
+    return plot_of(fit, found, warnings)
+
+
+def plot_of(
+    fit: Fit, curves: Mapping[str, tuple[Family, Theta]], warnings: Warnings
+) -> dict[str, Any] | None:
+    """The observations of `fit` beside the named curves."""
     family = fit.family
     if not isinstance(family, Univariate):
         warn(warnings, "no_plot", f"Only single numbers are plotted, and not {family.name} data.")
         return None
-    thetas = {"mle": fit.mle.theta, "map": fit.map.theta, "unbiased": fit.unbiased.theta}
-    models = {name: Model(family, t[:, 0]) for name, t in thetas.items() if not np.isnan(t).any()}
-    return plot_of(Records.of(family, cast(Sample, fit.sample)), models, family.discrete, warnings)
-
-
-def plot_of(
-    records: Records, models: Mapping[str, Model], discrete: bool, warnings: Warnings
-) -> dict[str, Any] | None:
-    series = plot(records, models, discrete)
+    models = {name: Model(cast(Univariate, own), t[:, 0]) for name, (own, t) in curves.items()}
+    series = plot(family, Records.of(family, cast(Sample, fit.sample)), models)
     if series is None:
         warn(warnings, "no_plot", "Censoring hides every value, so there is nothing to draw.")
     return series

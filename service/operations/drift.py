@@ -102,8 +102,8 @@ def _test(pair: Pair, seed: int) -> dict[str, Any]:
         result, method = significance(pair, ratio, seed), "bootstrap"
     if result is None:
         raise NoEstimate(
-            "Samples like these rarely have an MLE, so the test cannot be calibrated. Add data, fix "
-            "a parameter or use a simpler family."
+            "Samples like these rarely have an MLE, so the test cannot be calibrated. Add data, "
+            "fix a parameter or use a simpler family."
         )
     return result._asdict() | {
         "statistic": ratio if pair.is_true_ratio else None,

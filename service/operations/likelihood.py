@@ -37,8 +37,8 @@ def likelihood(family_name: str, request: LikelihoodRequest) -> dict[str, Any]:
     if work > MOST_CURVE_WORK:
         raise TooLarge.at(
             "/grid" if request.values is None else "/values",
-            f"This curve takes {work / MOST_CURVE_WORK:.2g} times the work that is allowed. Ask for "
-            "fewer points, or hold the other parameters with `fixed`.",
+            f"This curve takes {work / MOST_CURVE_WORK:.2g} times the work that is allowed. Ask "
+            "for fewer points, or hold the other parameters with `fixed`.",
         )
     values = curve.chosen_grid(fit, row) if values is None else values
     logs = curve.heights_along(fit, row, values)
@@ -85,7 +85,7 @@ def _caveats(fit: Fit, logs: Array) -> Iterator[tuple[str, str]]:
             "maximum. Hold them with `fixed`.",
         )
     if (logs == -np.inf).any():
-        yield "impossible", "Where the likelihood is 0 and its log null, the data cannot occur."
+        yield "impossible", "A likelihood of 0 with a null log: the data cannot occur there."
     linear = np.exp(logs[np.isfinite(logs)])
     if (linear == 0).any():
         yield "underflow", "A likelihood below 1e-323 is written as 0. Use `log_likelihood`."
