@@ -23,7 +23,6 @@ APPLICATION = "mle-service"
 APPLICATION_VERSION = "1"
 RELEASE = version(APPLICATION)
 
-_POLLING_SECONDS = 0.2
 _RETRY_SECONDS = 1.0
 _COLUMNS_READ = "workflow_uuid name status queue_name executor_id authenticated_user"
 _POSTGRES_TIMEOUTS = {"connect_timeout": "3", "tcp_user_timeout": "10000"}
@@ -51,13 +50,14 @@ _DBOS_LOG.setLevel(logging.WARNING)
 class Queue(NamedTuple):
     name: str
     at_once: int  # on each worker
+    polling_seconds: float  # for work from other processes; a worker's own wakes it
 
 
-SMALL_JOBS = Queue("small-jobs", 8)
-LARGE_JOBS = Queue("large-jobs", 16)
+SMALL_JOBS = Queue("small-jobs", 8, 0.2)
+LARGE_JOBS = Queue("large-jobs", 16, 0.5)
 # A part fills all of a worker's processes; the second covers the gap between two parts.
 # Each release has its own queue, so that one result never mixes the estimators of two.
-PARTS = Queue(f"parts-{RELEASE}", 2)
+PARTS = Queue(f"parts-{RELEASE}", 2, 0.3)
 QUEUES = (SMALL_JOBS, LARGE_JOBS, PARTS)
 
 HEARTBEATS = sa.Table(
@@ -159,9 +159,9 @@ class Database:
         DBOS.migrate(self._url)
         with self._engine.begin() as connection:
             connection.execute(sa.schema.CreateTable(HEARTBEATS, if_not_exists=True))
-        for name, at_once in QUEUES:
+        for name, at_once, polling_seconds in QUEUES:
             self._client.register_queue(
-                name, worker_concurrency=at_once, polling_interval_sec=_POLLING_SECONDS
+                name, worker_concurrency=at_once, polling_interval_sec=polling_seconds
             )
         self._prepared = True
 

@@ -18,7 +18,8 @@ from service.processes import confine
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_CHECK_SECONDS = 0.2
+_CHECK_SECONDS = 0.4  # between asking whether a result is still wanted
+_WAITING_SECONDS = 0.1
 _ATTEMPTS = 3
 # Children are forked from a process that has done their imports and has no threads.
 _CONTEXT = multiprocessing.get_context("forkserver")
@@ -49,7 +50,7 @@ class Pool:
                     running.append(self._threads.submit(self._run, function, task, abandoned))
                 if not running:
                     return
-                if wait([running[0]], _CHECK_SECONDS).done:
+                if wait([running[0]], _WAITING_SECONDS).done:
                     yield running.popleft().result()
                 if time.monotonic() > next_check:
                     if not wanted():
@@ -85,7 +86,7 @@ class _Child:
 
     def call(self, function: Callable[[Task], Any], task: Task, abandoned: Event) -> Any:
         self._pipe.send((function, task))
-        while not self._pipe.poll(_CHECK_SECONDS):
+        while not self._pipe.poll(_WAITING_SECONDS):
             if abandoned.is_set():
                 raise Abandoned
         result, trace = self._pipe.recv()

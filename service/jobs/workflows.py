@@ -28,7 +28,7 @@ from service.settings import Settings
 from service.simulation.plan import Plan
 from service.simulation.summary import Summary, merged
 
-_POLLING_SECONDS = 0.15
+_POLLING_SECONDS = 0.2
 _PARTS_AHEAD = 128
 # Backstops for studies whose cost was badly underestimated.
 _SMALL_JOB_SECONDS = 10
@@ -99,7 +99,8 @@ class Workflows:
         for index, part in enumerate(plan.parts):
             while added < min(index + _PARTS_AHEAD, len(plan.parts)):
                 patiently(self._store.add_part, job_id, added)
-                DBOS.wake_queue(PARTS.name)
+                if added < PARTS.at_once:
+                    DBOS.wake_queue(PARTS.name)
                 added += 1
             while (stored := patiently(self._store.part_output, job_id, index)) is None:
                 if not self._is_wanted(job_id):

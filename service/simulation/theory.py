@@ -19,6 +19,7 @@ _SCORES = np.linspace(-8, 8, 2000)
 # Each round of differences whitens the information. The last must find it white already.
 _SPACINGS = (1e-6, 1e-4, 1e-5)
 _WHITENESS = 1e-3
+_CENTREDNESS = 2e-5
 _LONGEST_STEP = 1e-3
 _QUANTILE_STEP = 1e-3
 _NOISE = 1e-4  # of the differences behind a bias, in standard errors
@@ -101,17 +102,19 @@ def _nodes(family: Univariate, theta: Theta, limit: float) -> Sample:
 
 def _whitening(chart: Chart, nodes: Sample) -> Array | None:
     """Steps in the chart, as columns, in which the information E[score scoreᵀ] is the identity."""
-    basis = np.eye(len(chart.rows))
+    basis, roots = np.eye(len(chart.rows)), np.sqrt(np.asarray(nodes.weights)[0])
     for spacing in _SPACINGS:
         points, steps = _either_side(chart, basis, spacing)
         above, below = np.split(contributions(chart.family, nodes, points[..., None])[:, 0], 2)
-        scores = (above - below) / (2 * steps[:, None]) * np.sqrt(np.asarray(nodes.weights))
-        scores = scores[:, np.isfinite(scores).all(axis=0)]
+        scores = (above - below) / (2 * steps[:, None]) * roots
+        scores[:, ~np.isfinite(scores).all(axis=0)] = 0
         directions, strengths, _ = np.linalg.svd(scores, full_matrices=False)
         if len(strengths) < len(basis) or not strengths.all():
             return None
         basis = basis @ directions / strengths
-    return basis if np.abs(strengths - 1).max() < _WHITENESS else None
+    # A score's mean is 0, unless floating point has lost part of the distribution.
+    is_centred = np.abs(scores @ roots).max() < _CENTREDNESS
+    return basis if is_centred and np.abs(strengths - 1).max() < _WHITENESS else None
 
 
 def _either_side(chart: Chart, basis: Array, spacing: float) -> tuple[Theta, Array]:

@@ -54,11 +54,13 @@ def test_the_bound(truth, parameter, fields, bound):
     [
         (model("uniform", lower=0, upper=1), "upper"),
         (model("generalized-pareto", scale=2, shape=-0.6), "shape"),
+        (model("gamma", shape=0.005, rate=1), "shape"),
+        (model("beta", alpha=2, beta=0.1), "beta"),
         (model("bernoulli", p=0), "p"),
         (model("categorical", p={"a": 0, "b": 1}), "p[a]"),
     ],
 )
-def test_an_irregular_model_has_no_bound(truth, parameter):
+def test_there_is_no_bound_for_a_model_that_is_irregular_or_beyond_floating_point(truth, parameter):
     assert mle_row(truth, parameter)["cramer_rao_bound"] is None
 
 
