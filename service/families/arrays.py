@@ -65,3 +65,9 @@ def by_distinct(function: Callable[[Array, Any], Array], n: Array | float, rest:
         return function(n, rest)
     distinct, positions = np.unique(n, return_inverse=True)
     return function(distinct, rest)[..., positions]
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """`count` items of `size` elements each, in runs that stay in the L2 cache."""
+    step = max(2**15 // size, 1)
+    return [slice(first, first + step) for first in range(0, count, step)]
