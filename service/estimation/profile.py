@@ -52,7 +52,7 @@ def parameters(likelihood: Likelihood, peak: Peak, drops: Array) -> Array:
     # Shares that add up to 1 cannot be held one by one.
     tied = {family.row_parameters[row].name for row in rows if row not in family.moving_rows}
     held = [None if family.row_parameters[row].name in tied else row for row in rows]
-    target = Target(linked, held, [domain.is_logarithmic for domain in domains])
+    target = Target(linked, held, [domain.is_logarithmic for domain in domains], is_parameter=True)
     ends = _traced(likelihood, peak, drops, target).ends.reshape(-1, 2, batch)
     intervals = np.repeat(peak.theta[:, None], 2, axis=1)
     for linked_ends, domain, row, is_held in zip(ends, domains, rows, held, strict=True):

@@ -8,7 +8,7 @@ import numpy as np
 from service.estimation.likelihood import Likelihood
 from service.estimation.outcome import Peak
 from service.estimation.solver import Addition, Solver
-from service.families.arrays import Array, Theta
+from service.families.arrays import Array, Mask, Theta
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Target:
     evaluate: Callable[[Theta, Array], Array]  # of theta and of the columns that it is for
     rows: Sequence[int | None]  # the row of theta that a quantity is, if that row can be held
     is_logarithmic: Sequence[bool]
+    is_parameter: bool = False
 
 
 class Region:
@@ -42,6 +43,9 @@ class Region:
         """How far √(2 × drop), which is nearly linear in a quantity, is past the boundary."""
         drop = np.nan_to_num(self.top[columns] - value, nan=np.inf, posinf=np.inf)
         return np.sqrt(2 * np.maximum(drop, 0)) - self.root[columns]
+
+    def admits(self, theta: Theta, columns: Array) -> Mask | bool:
+        return self.family.admissible(theta, self.likelihood.n[self.owners[columns]])
 
     def maximise(
         self, start: Theta, columns: Array, held: int | None, addition: Addition | None = None

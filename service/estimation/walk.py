@@ -11,6 +11,7 @@ _STEPS = 120
 # Each triples the stride, so an end that is not met by then is 1e11 standard errors away.
 _MOST_EXPANSIONS = 24
 _LARGEST_LOG = 690.0
+_TOLERANCE = 1e-4  # in standard errors
 
 
 class _Brackets:
@@ -36,7 +37,7 @@ class _Brackets:
         self.at_high = np.where(below, self.at_high * damping, value)
 
         # A profile is continuous where it is finite, so a jump is a failed maximisation.
-        closed = self.high - self.low < 1e-7 * self.stride
+        closed = self.high - self.low < _TOLERANCE / 100 * self.stride
         jumps = closed & np.isfinite(self.at_high) & (np.abs(value) > 1e-2)
         levels_off = (rise < self.last_rise) & (np.abs(rise) < -value / 50)
         too_far = self.expansions >= _MOST_EXPANSIONS
@@ -82,12 +83,14 @@ def walk(region: Region, columns: Array, quantity: int) -> None:
             peak = region.maximise(start, columns, row)
         excess = region.excess(peak.value, columns)
         brackets.learn(excess, is_logarithmic)
-        met = np.abs(excess) < 1e-6
+        met = np.abs(excess) < _TOLERANCE
         region.theta[:, columns[met | (excess < 0)]] = peak.theta[:, met | (excess < 0)]
         # A pulled point falls short of its goal, and to first order the end is midway between them.
         midway = (goal + target.evaluate(peak.theta, columns)) / 2
         region.ends[columns] = np.select([met, brackets.is_closed], [midway, goal], sign * np.inf)
-        going = ~(met | brackets.is_closed | brackets.has_no_zero)
+        # Once a component can collapse within the contour, the data do not bound its parameters.
+        collapses = (excess < 0) & np.logical_not(region.admits(peak.theta, columns))
+        going = ~(met | brackets.is_closed | brackets.has_no_zero | collapses)
         if not some(going):
             return
         columns = columns[going]
@@ -98,7 +101,10 @@ def _pulled(region: Region, goal: Array, slack: Array, start: Theta, columns: Ar
     """The profile of a quantity that is no parameter: a stiff spring holds it near the goal."""
 
     def spring(theta: Theta, at: Array) -> Array:
-        return -0.5 * ((region.target.evaluate(theta, columns[at]) - goal[at]) / slack[at]) ** 2
+        energy = ((region.target.evaluate(theta, columns[at]) - goal[at]) / slack[at]) ** 2 / 2
+        # A collapsing component would pay for any stretch of a quantile at all.
+        allowed = region.target.is_parameter or region.admits(theta, columns[at])
+        return np.where(allowed, -energy, -np.inf)
 
     return region.maximise(start, columns, None, spring)
 

@@ -128,3 +128,17 @@ def test_a_profile_that_levels_off_within_the_contour_has_no_end():
         -np.inf,
         np.inf,
     )
+
+
+def test_a_mixtures_median_is_bounded_even_where_its_components_are_not():
+    x = np.round(stats.norm(5, 0.35).rvs(50, random_state=1), 1)
+    fit, _ = profiled("normal-mixture", Sample(x[None]), probability=0.5)
+    assert not np.isfinite(fit.intervals.parameters).all()
+    lower, upper = fit.intervals.quantiles[0, :, 0]
+    assert (
+        np.quantile(x, 0.25)
+        < lower
+        < fit.quantiles(fit.mle.theta)[0, 0]
+        < upper
+        < np.quantile(x, 0.75)
+    )
