@@ -9,8 +9,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from service.families import mixture_search
-from service.families.arrays import Array, Mask, Theta
+from service.families.arrays import Array, Mask, Theta, blocks
 from service.families.domains import POSITIVE, REAL
+from service.families.lazy import lazy
 from service.families.logs import log_complement
 from service.families.mixture_climb import climb, collapsed
 from service.families.parameter import Parameter
@@ -25,8 +26,7 @@ ESTIMATORS = (
 
 _STARTS = 2
 _SPARE_STARTS, _SCATTERED, _WIDE = 4, 6, 40
-# Values × components² that are searched at once.
-_BLOCK = 2**13
+_MOST_VALUES, _SMOOTH_VALUES = 3000, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +63,10 @@ class Mixture(Univariate):
         return self._log_tails(x, theta)[1]
 
     def mean_and_sd(self, theta: Theta) -> tuple[Array, Array]:
-        blocks = self._blocks(theta)
-        means, sds = self.part.mean_and_sd(blocks[1:])
-        mean = (blocks[0] * means).sum(axis=0)
-        return mean, np.hypot.reduce(np.sqrt(blocks[0]) * np.hypot(sds, means - mean))
+        groups = self._groups(theta)
+        means, sds = self.part.mean_and_sd(groups[1:])
+        mean = (groups[0] * means).sum(axis=0)
+        return mean, np.hypot.reduce(np.sqrt(groups[0]) * np.hypot(sds, means - mean))
 
     def draw(self, random: np.random.Generator, theta: Theta, shape: tuple[int, ...]) -> Array:
         (below, chosen), *others = self._parts(theta)
@@ -85,9 +85,15 @@ class Mixture(Univariate):
 
     def step_units(self, theta: Theta) -> Sequence[Array | float]:
         ones = (1.0,) * self.components
-        return (*ones, *np.sqrt(self._blocks(theta)[2]), *ones)
+        return (*ones, *np.sqrt(self._groups(theta)[2]), *ones)
 
-    @cached_property
+    @lazy
+    def free_rows(self) -> tuple[int, ...]:
+        """A lone component's weight is 1."""
+        rows = super().free_rows
+        return tuple(row for row in rows if row or self.components > 1)
+
+    @property
     def moving_rows(self) -> tuple[int, ...]:
         return tuple(row for row in self.free_rows if row != self.components - 1)
 
@@ -98,14 +104,13 @@ class Mixture(Univariate):
 
     def canonical(self, theta: Theta) -> Theta:
         """Sorted by mean, unless that would move a fixed value."""
-        blocks = self._blocks(theta)
-        ordered = np.take_along_axis(blocks, np.argsort(blocks[1:2], axis=1), axis=1)
-        return np.where((ordered == blocks)[~self._free].all(axis=(0, 1)), ordered, blocks).reshape(
-            theta.shape
-        )
+        groups = self._groups(theta)
+        ordered = np.take_along_axis(groups, np.argsort(groups[1:2], axis=1), axis=1)
+        allowed = (ordered == groups)[~self._free].all(axis=(0, 1))
+        return np.where(allowed, ordered, groups).reshape(theta.shape)
 
     def admissible(self, theta: Theta, n: Array) -> Mask:
-        weights, _, variances = self._blocks(theta)
+        weights, _, variances = self._groups(theta)
         return ~collapsed(weights * n, variances, axis=0)
 
     def correctable(self, theta: Theta, n: Array) -> bool:
@@ -124,7 +129,7 @@ class Mixture(Univariate):
     def _free(self) -> Mask:
         return np.array([parameter.name not in self.fixed for parameter in self.parameters])
 
-    def _blocks(self, theta: Theta) -> Array:
+    def _groups(self, theta: Theta) -> Array:
         return theta.reshape(3, self.components, *theta.shape[1:])
 
     def _parts(self, theta: Theta) -> list[tuple[Array, Theta]]:
@@ -144,11 +149,11 @@ class Mixture(Univariate):
     def _by_blocks(self, search: Callable[[Values], Array], values: Values) -> list[Theta]:
         """The mixtures that `search` finds, a few samples at a time, as thetas."""
         values = values.like(self.as_normal(values.x)).ordered
-        step = max(_BLOCK // (values.x.shape[1] * self.components**2), 1)
-        blocks = (values.take(slice(at, at + step)) for at in range(0, len(values.x), step))
-        log_weights, means, log_sds = np.concatenate(list(map(search, blocks))).transpose(
-            2, 1, 3, 0
-        )
+        if values.x.shape[1] > _MOST_VALUES:
+            values = mixture_search.without_ties(values, _MOST_VALUES)
+        parts = blocks(len(values.x), 4 * values.x.shape[1] * self.components**2)
+        found = np.concatenate([search(values.take(part)) for part in parts])
+        log_weights, means, log_sds = found.transpose(2, 1, 3, 0)
         thetas = np.hstack([np.exp(log_weights), means, np.exp(2 * log_sds)])
         return [self.canonical(self.normalised(theta)) for theta in thetas]
 
@@ -159,15 +164,15 @@ class Mixture(Univariate):
         if self.fixed:
             # The components are no longer interchangeable, so each takes every place.
             starts = np.hstack([np.roll(starts, by, axis=-1) for by in range(self.components)])
-            weights, means, variances = self._blocks(
-                self.with_fixed(np.ones((starts[0, 0].size, 1)))
-            )
+            theta = self.with_fixed(np.ones((3 * self.components, 1)))
+            weights, means, variances = self._groups(theta)
             held = np.hstack([np.log(weights), means, np.log(variances) / 2]).T
             starts = np.where(self._free[:, None], starts, held)
         return mixture_search.best(climb(values, starts, self._free), values.n, count)
 
     def _spare(self, values: Values) -> Array:
-        smooth = mixture_search.without_ties(values)
+        """The best for smoothed values, the best of a wider search, and some left unclimbed."""
+        smooth = mixture_search.without_ties(values, _SMOOTH_VALUES)
         scattered = mixture_search.scattered(smooth, self.components, _SCATTERED)
         wide = mixture_search.scattered(values, self.components, _WIDE * self.components)
         climbed = self._best(smooth, _SPARE_STARTS), self._climbed(values, wide, _STARTS)

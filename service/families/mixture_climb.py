@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.families.arrays import Array, Mask, take
+from service.families.arrays import Array, Mask, blocks, take
 from service.families.values import Values
 
 # A component is collapsed with fewer observations than the first, or with fewer than the second
@@ -50,9 +50,11 @@ def climb(values: Values, starts: Array, free: Mask = _ALL_FREE) -> Climbs:
         if not active.size:
             break
         owners, trial = active // candidates, ends[active] + step
-        height, gradient, curvature, held = _derivatives(
-            take(values.x, owners), take(shares, owners), trial
+        parts = (
+            _derivatives(take(values.x, owners[part]), take(shares, owners[part]), trial[part])
+            for part in blocks(len(active), components * values.x.shape[1])
         )
+        height, gradient, curvature, held = map(np.concatenate, zip(*parts, strict=True))
         better = (height >= heights[active]) & np.isfinite(curvature).all(axis=(1, 2))
         radius = np.where(better, np.minimum(1.5 * radius, 1.5), radius / 4)
         step /= 4
@@ -72,7 +74,7 @@ def climb(values: Values, starts: Array, free: Mask = _ALL_FREE) -> Climbs:
 
 def _derivatives(x: Array, shares: Array, mixtures: Array) -> tuple[Array, ...]:
     """The height, its gradient and negative Hessian with each mean in units of its sd, and the
-    moments of order 0 to 4 of the z that each component holds.
+    sums of 1, z and z² − 1 over what each component holds.
     """
     count, _, components = mixtures.shape
     log_weights, means, log_sds = mixtures.transpose(1, 0, 2)[..., None]

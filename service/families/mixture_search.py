@@ -22,7 +22,6 @@ from service.families.values import Values
 _PARENTS, _OTHERS = 3, 2
 _CLUSTERS = 6
 _SCATTERED = 8
-_QUANTILES = 200
 # Each part's share of the weight, its mean in sds from the whole's, and its sd relative to that.
 _SPLITS = np.array(
     [
@@ -59,16 +58,16 @@ def scattered(values: Values, components: int, count: int) -> Array:
     return starts
 
 
-def without_ties(values: Values) -> Values:
+def without_ties(values: Values, count: int) -> Values:
     """Evenly spaced quantiles, with the weight of each value spread halfway to its neighbours.
 
     Stand-ins for censored values are heavily tied, and components would collapse onto them.
     """
-    levels = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
+    levels = (np.arange(count) + 0.5) / count
     positions = positions_of(values, levels)
     before, through, low, high = _cells(values, positions, positions)
     x = low + (high - low) * (levels * values.n[:, None] - before) / (through - before)
-    return Values(x, np.broadcast_to(values.n[:, None] / _QUANTILES, x.shape))
+    return Values(x, np.broadcast_to(values.n[:, None] / count, x.shape))
 
 
 def best(climbs: Climbs, n: Array, count: int) -> Array:

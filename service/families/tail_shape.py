@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from service.families.arrays import Array, Mask, Theta, stack
+from service.families.arrays import Array, Mask, Theta, blocks, stack
 from service.families.domains import REAL, Above
 from service.families.parameter import Parameter
 from service.families.ranking import leaders
@@ -25,7 +25,6 @@ REGULAR_ABOVE = -0.5
 SPARE_SHAPES = np.array([[-0.7], [-0.35], [0.0], [0.5], [1.2], [3.0]])
 
 _BENDS = 32
-_BLOCK = 2**15
 
 
 def is_correctable(shape: Array, n: Array) -> Mask:
@@ -65,8 +64,7 @@ def profile_starts(
     growth = np.expm1(bends)
 
     locations, scales, means = np.empty((3, *bends.shape))
-    step = max(_BLOCK // t.size, 1)
-    for part in (slice(first, first + step) for first in range(0, _BENDS, step)):
+    for part in blocks(_BENDS, t.size):
         y = np.log1p(growth[part, :, None] * t) / bends[part, :, None]
         weights = None if values.weights is None else np.tile(values.weights, (len(y), 1))
         straight = Values(y.reshape(-1, t.shape[1]), weights)

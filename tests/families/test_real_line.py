@@ -3,6 +3,8 @@
 import mpmath as mp
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
@@ -147,3 +149,16 @@ def test_the_correction_removes_most_of_an_extreme_value_bias(theta):
     fit = Fit(family, Sample(family.draw(np.random.default_rng(0), truth[..., None], (3000, 25))))
     before, after = (np.nanmean(t[-2]) - 1 for t in (fit.mle.theta, fit.unbiased.theta))
     assert abs(after) < abs(before) / 3
+
+
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(
+    name=st.sampled_from(["logistic", "gumbel", "laplace", "student-t", "gev"]),
+    seed=st.integers(0, 1000),
+    power=st.integers(-100, 100),
+    offset=st.sampled_from([0, -3, 1e6]),
+)
+def test_the_estimate_moves_with_the_data(name, seed, power, offset):
+    x, unit = np.random.default_rng(seed).logistic(size=40), 10.0**power
+    expected, found = (fit_of(name, data).mle.theta[:2, 0] for data in (x, (x + offset) * unit))
+    assert_allclose(found / unit - [offset, 0], expected, atol=1e-6)
