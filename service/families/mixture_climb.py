@@ -31,7 +31,9 @@ class Climbs(NamedTuple):
 def collapsed(counts: Array, variances: Array, axis: int) -> Mask:
     """Whether any of the components along `axis` is collapsed."""
     narrow = variances < NARROW * variances.max(axis=axis, keepdims=True)
-    return np.asarray((counts < np.where(narrow, FEWEST_IF_NARROW, FEWEST)).any(axis=axis))
+    # The slack lets a separate cluster of exactly that many survive rounding.
+    fewest = np.where(narrow, FEWEST_IF_NARROW, FEWEST) * (1 - 1e-5)
+    return np.asarray((counts < fewest).any(axis=axis))
 
 
 def climb(values: Values, starts: Array, free: Mask = _ALL_FREE) -> Climbs:
@@ -65,6 +67,7 @@ def climb(values: Values, starts: Array, free: Mask = _ALL_FREE) -> Climbs:
         )
         level = gain < _LAST_GAIN
         at_maximum[kept] = level & (least > _LEAST_CURVATURE)
+        ends[kept[level]] += step[better][level] * at_maximum[kept[level], None, None]
         going = radius > 1e-6
         going[better] = ~(level | _is_lost(trial, held, values.n[owners])[better])
         active, step, radius = active[going], step[going], radius[going]

@@ -66,8 +66,12 @@ def without_ties(values: Values, count: int) -> Values:
     levels = (np.arange(count) + 0.5) / count
     positions = positions_of(values, levels)
     before, through, low, high = _cells(values, positions, positions)
-    x = low + (high - low) * (levels * values.n[:, None] - before) / (through - before)
-    return Values(x, np.broadcast_to(values.n[:, None] / count, x.shape))
+    # The more values are tied at an end, the further beyond it they are likely to lie.
+    n = values.n[:, None]
+    beyond = 2 * (values.x[:, -1:] - values.x[:, :1]) * (through - before) / n
+    low, high = low - beyond * (before == 0), high + beyond * (through > n * (1 - 1e-9))
+    x = low + (high - low) * (levels * n - before) / (through - before)
+    return Values(x, np.broadcast_to(n / count, x.shape))
 
 
 def best(climbs: Climbs, n: Array, count: int) -> Array:

@@ -117,7 +117,12 @@ class Rival:
     def is_maximum(self, end):
         """Whether climbs from nearby come back, as they do neither to a ridge nor to a slope."""
         starts = self.starts(end.theta, 5, spread=0.1)[1:]
-        if len(starts) < 4 or not np.all(self.family.admissible(end.theta[:, None], self.n)):
+        underflows = (np.abs(end.theta) < 1e-250).any()
+        if (
+            underflows
+            or len(starts) < 4
+            or not np.all(self.family.admissible(end.theta[:, None], self.n))
+        ):
             return False
         return all(self.coincide(end, self.climb(start)) for start in starts) and (
             self.climb(self._off_edges(end.theta)).height < end.height + 1e-6

@@ -59,6 +59,12 @@ def test_a_narrow_component_counts_once_it_holds_thirty():
     assert not (collapsed.mle.theta[4:] < 1e-3).any()
 
 
+@pytest.mark.parametrize("others", [11, 23, 57, 200, 2500])
+def test_a_cluster_of_exactly_five_counts(others):
+    fit = fit_of(np.append(hump(others, 0, 1), hump(5, 30, 1)))
+    assert_allclose(fit.mle.theta[[1, 3], 0], [5 / (others + 5), 30], rtol=1e-6)
+
+
 def test_too_few_values_for_the_components():
     assert fit_of(hump(9, 0, 1)).mle.status[0] == Status.COLLAPSED
 
