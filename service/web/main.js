@@ -22,6 +22,7 @@ function route(families) {
     started.add("#simulate");
     views["#simulate"].start(study);
     location.hash = "#simulate";
+    links.find((link) => link.hash === "#simulate").focus();
   }
 
   function show() {

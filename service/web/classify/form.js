@@ -83,9 +83,12 @@ export function classifierForm(families, onreplace) {
     const signature = JSON.stringify(columns.map(({ label, kind }) => [label, kind]));
     if (signature === listed) return;
     listed = signature;
+    // Text with few distinct values. Among equals the last, which is where labels usually stand.
     const likeliest = d3.least(
-      columns,
-      ({ kind, values }) => new Set(values).size + (kind === "text" ? 0 : values.length),
+      columns.toReversed(),
+      ({ kind, values }) =>
+        new Set(values.filter((value) => value !== null)).size +
+        (kind === "text" ? 0 : values.length),
     );
     labels.value = "";
     replaceOptions(

@@ -42,6 +42,8 @@ export function pointPanel(classifier, colourOf, typed, onmove) {
       for (const [name, input] of inputs) typed.set(name, input.value);
       const values = new Map(Array.from(inputs, ([name, input]) => [name, valueOf(input)]));
       onmove(values);
+      if ([...values.values()].every((value) => value === null))
+        throw new Problem("Enter a value to see which class it points to.");
       const point = Object.fromEntries(Array.from(values, ([name, value]) => [name, [value]]));
       const request = { path: "classify", json: { classifier, features: point } };
       fill(outcome, probabilities(await call(request, signal), colourOf));

@@ -40,3 +40,10 @@ export function rankingCaption({ rounded }) {
     rounded && " To rank beside counts, continuous families treat the data as rounded.",
   ];
 }
+
+/** A warning of the families that rank above the one shown, if there are any. */
+export function passedOver(names) {
+  const titles = new Intl.ListFormat("en").format(names.map(familyTitle));
+  const detail = `${titles} can produce your whole numbers only by rounding.`;
+  return names.length ? [{ code: "passed_over", detail }] : [];
+}

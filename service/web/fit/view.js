@@ -4,7 +4,7 @@ import { Problem, call } from "../shared/api.js";
 import { button, switcher } from "../shared/controls.js";
 import { curlButton } from "../shared/curl.js";
 import { fill, h } from "../shared/dom.js";
-import { counted, familyTitle, number } from "../shared/format.js";
+import { counted, familyTitle } from "../shared/format.js";
 import { notices } from "../shared/notices.js";
 import { pause, restartable, typingPause } from "../shared/tasks.js";
 import { card, heading, workspace } from "../shared/workspace.js";
@@ -12,11 +12,12 @@ import { auditOf } from "./audit.js";
 import { cumulativeChart, densityChart, likelihoodChart, qqChart, sharesChart } from "./charts.js";
 import { estimatesCaption, estimatesTable } from "./estimates.js";
 import { EXAMPLES } from "./examples.js";
+import { testFit } from "./goodness.js";
 import { fitForm } from "./form.js";
-import { rankingCaption, rankingTable } from "./ranking.js";
+import { passedOver, rankingCaption, rankingTable } from "./ranking.js";
 
 // Warnings about figures that this view does not show, or whose absence it explains in place.
-const UNSHOWN = ["no_plot", "no_test", "no_standard_error", "no_posterior_mean"];
+const UNSHOWN = ["no_plot", "no_test", "no_standard_error", "no_posterior_mean", "infinite_moment"];
 
 export function fitView(families, onaudit) {
   const form = fitForm(families, () => refresh());
@@ -56,18 +57,16 @@ export function fitView(families, onaudit) {
   async function fitChosenOrBest(data, signal) {
     if (data.family) return fitOf(data, data.family, signal);
     const { ranking } = await compare(data, signal);
-    const warnings = [];
-    for (const { family } of ranking) {
+    const names = ranking.map(({ family }) => family);
+    for (const [place, name] of names.entries()) {
       try {
-        const fitted = await fitOf(data, families.get(family), signal);
+        const { fit, ...rest } = await fitOf(data, families.get(name), signal);
         return {
-          ...fitted,
-          fit: { ...fitted.fit, warnings: [...warnings, ...fitted.fit.warnings] },
+          ...rest,
+          fit: { ...fit, warnings: [...passedOver(names.slice(0, place)), ...fit.warnings] },
         };
       } catch (error) {
-        if (error.code !== "outside_support" || family === ranking.at(-1).family) throw error;
-        const detail = `${familyTitle(family)} can produce your whole numbers only by rounding.`;
-        warnings.push({ code: "passed_over", detail });
+        if (error.code !== "outside_support" || name === names.at(-1)) throw error;
       }
     }
   }
@@ -156,30 +155,14 @@ export function fitView(families, onaudit) {
     }),
   );
 
-  /** The test refits many samples, so it is asked for apart and never holds up the estimates. */
   async function test(data, fit, signal) {
-    fill(qq.tools, h("span.verdict", "Testing the fit…"));
     if (!fit.plot) return;
-    try {
-      const answer = await call(
-        about(data, `fit/${fit.family}`, ["include", "goodness_of_fit"]),
-        signal,
-      );
-      const rejection = answer.warnings.filter(({ code }) =>
-        ["poor_fit", "subsampled"].includes(code),
-      );
-      warn([...fit.warnings, ...rejection]);
-      fill(
-        qq.tools,
-        verdict(
-          answer.goodness_of_fit,
-          rejection.some(({ code }) => code === "poor_fit"),
-        ),
-      );
-    } catch (error) {
-      if (!(error instanceof Problem)) throw error;
-      fill(qq.tools, h("span.verdict", { title: error.message }, "Not tested"));
-    }
+    const found = await testFit(
+      about(data, `fit/${fit.family}`, ["include", "goodness_of_fit"]),
+      qq.tools,
+      signal,
+    );
+    if (found.length) warn([...fit.warnings, ...found]);
   }
 
   async function rank(data, family, signal) {
@@ -203,13 +186,14 @@ function about({ file, query }, path, ...options) {
   return { path, file, query: [...query, ...options] };
 }
 
-function compare(data, signal) {
-  return call(about(data, "compare", ["include", ""]), signal);
-}
-
-function verdict(test, isRejected) {
-  if (!test) return h("span.verdict", "Too little to test");
-  const text = `${isRejected ? "Misfit" : "No misfit found"}, p = ${number(test.p_value, 2)}`;
-  const title = `Anderson–Darling test, on ${counted(test.refits, "refitted sample")}`;
-  return h(`span.verdict.${isRejected ? "bad" : "good"}`, { title }, text);
+async function compare(data, signal) {
+  try {
+    return await call(about(data, "compare", ["include", ""]), signal);
+  } catch (error) {
+    if (error.code !== "no_estimate") throw error;
+    // The service gives a reason for each of some twenty families.
+    throw new Problem(
+      "These data are too few, or too alike, to rank families. Add more, or choose a family.",
+    );
+  }
 }

@@ -80,6 +80,10 @@ function readJson(response, signal) {
 function unreachable(signal) {
   return () => {
     signal?.throwIfAborted();
-    throw new Problem("The service did not answer. Check your connection.", null, "unreachable");
+    throw new Problem(
+      "The service did not answer. Check your connection, and open your file again if it has changed.",
+      null,
+      "unreachable",
+    );
   };
 }

@@ -10,6 +10,7 @@ const CHARACTER_WIDTH = 7;
  * numeric ones need a `domain`. `onpick` gets the x of a click.
  */
 export function chart(description, { x, y, height = 250, onpick, ...options }) {
+  if (![x, y].every(isDrawable)) return h("p.absent", "These values are too extreme to draw.");
   const figure = h("div.chart", { role: "img", "aria-label": description });
   let drawnWidth = 0;
 
@@ -40,6 +41,11 @@ export function chart(description, { x, y, height = 250, onpick, ...options }) {
   }).observe(figure);
   figure.style.height = `${height}px`;
   return figure;
+}
+
+/** Near the ends of floating point, the steps between ticks overflow. */
+function isDrawable({ type, domain: [low, high] }) {
+  return type === "point" || (high - low > 1e-300 && high - low < Infinity);
 }
 
 /** Tick labels that stay short and distinct at any magnitude, and the width of the longest. */

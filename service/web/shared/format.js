@@ -25,7 +25,7 @@ export function number(value, digits = 4, keepsZeros = false) {
   if (value == null) return "–";
   if (Math.abs(value) === Infinity) return value > 0 ? "∞" : "−∞";
   const size = Math.abs(value);
-  const isPlain = size === 0 || (size >= 1e-4 && size < 10 ** Math.max(7, digits));
+  const isPlain = size === 0 || (size >= 1e-4 && size < 10 ** Math.max(10, digits));
   const wholeDigits = size < 1 ? 0 : Math.floor(Math.log10(size)) + 1;
   const trim = keepsZeros && value !== 0 && !(isPlain && Number.isInteger(value)) ? "" : "~";
   const format = isPlain ? `,.${Math.max(digits, wholeDigits)}${trim}r` : `.${digits - 1}${trim}e`;

@@ -54,7 +54,7 @@ export function progressPanel(oncancel) {
 
     show({ status: state, progress: { done, total } }) {
       meter.max = total;
-      meter.value = done;
+      if (done) meter.value = done; // until then the bar only shows that work goes on
       status.textContent =
         state === "queued"
           ? "Waiting for a worker"

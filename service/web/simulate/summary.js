@@ -18,7 +18,7 @@ export function finding(rows, confidence) {
   return [
     ["The MLE averages ", figure(row.mean), " where the truth is ", figure(row.truth)],
     isClear
-      ? [": ", h("strong", `${size} too ${row.bias > 0 ? "high" : "low"}`), "."]
+      ? [", about ", h("strong", `${size} too ${row.bias > 0 ? "high" : "low"}`), "."]
       : ", a gap within the simulation’s noise.",
     row.coverage !== null && [
       ` Its ${exactPercent(confidence)} interval held the truth in `,
@@ -35,7 +35,10 @@ export function summaryTable(rows) {
       number(row.bias, 3),
       row.bias !== null && h("small", ` ± ${number(row.bias_standard_error, 2)}`),
     ],
-    "Bias in theory": (row) => number(row.theoretical_bias, 3),
+    "Bias in theory": (row) => [
+      row.theoretical_bias_method === "first_order" && "≈ ",
+      number(row.theoretical_bias, 3),
+    ],
     RMSE: (row) => number(row.rmse),
     Coverage: (row) => percent(row.coverage),
     "No estimate": (row) => number(row.failures),

@@ -109,7 +109,7 @@ function findings({ request, result: { rows, warnings } }, study) {
     fill(lead, finding(atSize, request.confidence));
     sampling.show(
       samplingChart(atSize),
-      "Each estimator’s values, but for the rarest extremes. A dot marks the average of all.",
+      "Each estimator’s values, but for rare extremes. A dot is its average.",
     );
     bias.show(
       biasChart(own),
