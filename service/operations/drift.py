@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from service.errors import Fault, InvalidRequest, NoEstimate, NotConverged, Refusal
+from service.errors import Fault, InvalidRequest, NoEstimate, NotConverged, Refusal, TooLarge
 from service.estimation import labels
 from service.estimation.drift import Pair, significance
 from service.estimation.outcome import Status
@@ -20,6 +20,7 @@ from service.operations.diagnostics import Warnings, warn, warn_of_fractions
 from service.operations.models import read_fixed
 from service.operations.observations import read_observations
 from service.schemas.drift import DriftRequest
+from service.schemas.limits import MOST_DRIFT_WEIGHT
 from service.schemas.observations import Constants
 
 _SIDES = ("reference", "current")
@@ -34,6 +35,11 @@ def drift(family_name: str, request: DriftRequest) -> dict[str, Any]:
             "/fixed", "With every parameter fixed, nothing can drift. Free one."
         )
     pair = Pair.of(family, *samples)
+    if pair.pooled.sample.n[0] > MOST_DRIFT_WEIGHT:
+        raise TooLarge(
+            f"Past {MOST_DRIFT_WEIGHT:g} observations, rounding error swamps the likelihood ratio. "
+            "Compare the two fits instead."
+        )
     _check_estimates(pair)
     warnings: Warnings = []
     body: dict[str, Any] = {}

@@ -27,3 +27,4 @@ MOST_PROBABILITIES = 20_000_000  # points × classes
 MOST_CLASSIFIED_VALUES = 500_000_000  # classes × the numbers and tokens of all points
 MOST_CURVE_WORK = 2_000_000_000  # densities evaluated for one likelihood curve
 MOST_COMPARISON_SECONDS = 20  # after which a comparison skips its remaining families
+MOST_DRIFT_WEIGHT = 1e13  # of both sides together

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from service.errors import InvalidRequest, NoEstimate, OutsideSupport
+from service.errors import InvalidRequest, NoEstimate, OutsideSupport, TooLarge
 from tests.estimation.designs import DRIFT_DESIGNS, drift_p_values
 from tests.operations.calling import answer, codes
 
@@ -100,6 +100,7 @@ def test_a_side_with_no_failure_still_has_a_ratio():
         ("gamma", [1, -1], {}, OutsideSupport, ["/current/data/1"]),
         ("gamma", [1, 3], {"threshold": 1}, InvalidRequest, ["/threshold"]),
         ("exponential", [1, 3], {"fixed": {"rate": 1}}, InvalidRequest, ["/fixed"]),
+        ("poisson", {"data": [1, 3], "weights": [1e15, 1]}, {}, TooLarge, []),
         ("normal", [2, 2], {}, NoEstimate, []),
     ],
 )
