@@ -81,7 +81,8 @@ class Jobs:
             yield job
             while job["status"] in UNFINISHED:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(ending.wait(), pause)
+                    async with asyncio.timeout(pause):
+                        await ending.wait()
                 # The worker announces the end just before it stores the result.
                 pause = _SHORTEST_PAUSE if ending.is_set() else min(1.5 * pause, _LONGEST_PAUSE)
                 ending.clear()
@@ -135,7 +136,8 @@ class Jobs:
     async def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         call = asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
         try:
-            return await asyncio.wait_for(call, _PATIENCE_SECONDS)
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                return await call
         except TimeoutError:
             raise StoreUnavailable.now() from None
 
