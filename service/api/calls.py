@@ -11,9 +11,10 @@ from service.api.bodies import SHORT_BODY, Body, BodyBudget
 from service.api.endpoints import ENDPOINTS
 from service.api.headers import header
 from service.api.pool import Pool, Reply
+from service.api.quick import QuickLane
 from service.errors import Busy
 from service.families.registry import family_named
-from service.operations.dispatch import Call, answer_if_quick, is_file
+from service.operations.dispatch import Call, is_file
 from service.settings import Settings
 
 _ROUTES = [(compile_path(endpoint.path)[0], endpoint.operation) for endpoint in ENDPOINTS]
@@ -25,7 +26,7 @@ class Calls:
     def __init__(self, app: ASGIApp, settings: Settings, pool: Pool) -> None:
         self._app = app
         self._settings = settings
-        self._pool = pool
+        self._quick, self._pool = QuickLane(), pool
         self._budget = BodyBudget(settings.body_budget_mb, settings.deadline_seconds)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -42,7 +43,7 @@ class Calls:
         body = await self._budget.read(scope, receive, most_mb)
         try:
             if not file and body.size <= SHORT_BODY:
-                answer = answer_if_quick(call, b"".join(body.chunks))
+                answer = self._quick.attempt(call, b"".join(body.chunks))
                 if answer is not None:
                     return Reply(answer.media_type, Body([answer.body], len(answer.body)))
             return await self._run_while_connected(call, body, receive)

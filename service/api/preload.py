@@ -3,12 +3,11 @@
 import gc
 
 from service.api import worker  # noqa: F401
-from service.operations.dispatch import OPERATIONS, function_named
+from service.operations.dispatch import OPERATIONS
 
 for operation in OPERATIONS.values():
     # Polars starts threads, which do not survive a fork, so each worker loads it for itself.
     if operation.request is not None:
-        operation.request.model_rebuild()
-        function_named(operation.function)
+        operation.load()
 
 gc.freeze()  # the collector would touch, and so copy, the memory that workers share

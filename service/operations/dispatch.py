@@ -43,13 +43,16 @@ class Operation(NamedTuple):
     request: type[BaseModel] | None  # None when it takes nothing but files
     takes_files: bool = False
     csv_writer: str | None = None
-    quick_test: str | None = None
+
+    def load(self) -> None:
+        """Does now what the first call would: the imports, and building the validator."""
+        function_named(self.function)
+        if self.request:
+            self.request.model_rebuild()
 
 
 OPERATIONS = {
-    "fit": Operation(
-        "operations.fit:fit", FitRequest, takes_files=True, quick_test="operations.fit:is_quick"
-    ),
+    "fit": Operation("operations.fit:fit", FitRequest, takes_files=True),
     "groups": Operation(
         "operations.groups:fit_groups",
         GroupsRequest,
@@ -125,17 +128,6 @@ def answer(call: Call, body: bytes) -> Answer:
     if operation.csv_writer and _prefers_csv(call.accept):
         return Answer(function_named(operation.csv_writer)(result), f"{CSV}; charset=utf-8")
     return Answer(write_json(result), JSON)
-
-
-def answer_if_quick(call: Call, body: bytes) -> Answer | None:
-    """The answer to a call with a short JSON body, unless it might take over a millisecond."""
-    operation = OPERATIONS[call.operation]
-    if operation.quick_test is None:
-        return None
-    arguments = _arguments(call, body)
-    if not function_named(operation.quick_test)(*arguments):
-        return None
-    return Answer(write_json(function_named(operation.function)(*arguments)), JSON)
 
 
 def _arguments(call: Call, body: bytes) -> tuple[Any, ...]:
