@@ -1,7 +1,6 @@
 """One parameter's posterior, with the others integrated out, and its mean and quantiles."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from service.estimation.landscape import Landscape
 from service.estimation.quadrature import Lines, LogFunction
 from service.estimation.tabulated import SIDES, Tabulated
 from service.families.arrays import Array, Mask
+from service.families.lazy import lazy
 from service.families.univariate import tails
 
 _FIRST_PANEL = 6.5  # standard deviations to each side of a hump
@@ -56,26 +56,27 @@ class Marginal:
         mean[~usable] = ends[:, ~usable] = np.nan
         return mean, ends, found.is_proper | ~met
 
-    @cached_property
+    @lazy
     def _order(self) -> list[int]:
         """From the outermost integral inwards. Shapes come last in a family, and go outside."""
         others = reversed(range(len(self.landscape.axes)))
         return [self.index, *(other for other in others if other != self.index)]
 
-    @cached_property
+    @lazy
     def _axes(self) -> list[Axis]:
         axes = list(self.landscape.axes.values())
         return [axes[index] for index in self._order]
 
-    @cached_property
+    @lazy
     def _centres(self) -> Array:
         return self.humps.centres[..., self._order]
 
-    @cached_property
+    @lazy
     def _factors(self) -> Array:
         """Cholesky factors, which give each place's mean and spread given the outer ones."""
         axes = self.humps.axes[..., self._order, :]
-        factors = np.linalg.qr(axes.swapaxes(2, 3), mode="r").swapaxes(2, 3)
+        upper: Array = np.linalg.qr(axes.swapaxes(2, 3), mode="r")
+        factors = upper.swapaxes(2, 3)
         return np.asarray(factors * np.sign(np.diagonal(factors, 0, 2, 3))[..., None, :])
 
     def _lines(

@@ -6,7 +6,6 @@ NaN. Theta is flat: one distribution.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import compress
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -17,6 +16,7 @@ from service.estimation.scoring import Scorer, two_sided
 from service.families.arrays import Array, Rows, Theta
 from service.families.categorical import Categorical
 from service.families.covariances import Factors
+from service.families.lazy import lazy
 from service.families.multivariate_normal import MultivariateNormal
 from service.families.univariate import Univariate
 
@@ -56,7 +56,7 @@ class NumberPoints:
         log_less = scorer.log_within(-np.inf, scorer.just_below(x)) if family.discrete else log_cdf
         return np.where(np.isnan(x), np.nan, two_sided(np.exp(log_cdf), -np.expm1(log_less)))
 
-    @cached_property
+    @lazy
     def _missing(self) -> Array:
         return np.flatnonzero(np.isnan(self.x))
 
@@ -140,7 +140,7 @@ class RowPoints:
             tails[rows] = chdtrc(len(factors.sd), distance)
         return tails
 
-    @cached_property
+    @lazy
     def _patterns(self) -> list[Rows]:
         """The rows that share each pattern of missing cells."""
         gaps = np.isnan(self.x)

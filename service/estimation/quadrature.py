@@ -31,7 +31,7 @@ _ONTO_GRID = chebvander(GRID, len(NODES) - 1) @ _SERIES
 _LAST_TERMS = chebvander(GRID, len(NODES) - 1)[:, -2:] @ _SERIES[-2:]
 _GRID_SERIES = np.linalg.inv(chebvander(GRID, len(GRID) - 1))
 ANTIDERIVATIVE = chebint(_GRID_SERIES, lbnd=-1)
-WEIGHTS = chebval(1, ANTIDERIVATIVE)
+WEIGHTS: Array = chebval(1, ANTIDERIVATIVE)
 
 
 class Panels(NamedTuple):

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -43,7 +43,7 @@ class Mixture(Univariate):
     def as_normal(self, x: Array) -> Array:
         """The function of x whose components are normal."""
 
-    @cached_property
+    @lazy
     def parameters(self) -> Sequence[Parameter]:
         mean, variance = self.part.parameters
         shape = (self.components,)

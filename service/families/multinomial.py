@@ -1,12 +1,12 @@
 """The multinomial distribution: lists of tokens, each token drawn from one categorical."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from service.families.arrays import Array, Rows
 from service.families.categorical import Categorical
+from service.families.lazy import lazy
 from service.families.parameter import About
 from service.families.values import Values
 
@@ -20,7 +20,7 @@ class Tokens(Values):
     def take(self, rows: Rows) -> "Tokens":
         return self
 
-    @cached_property
+    @lazy
     def n(self) -> Array:
         return np.array([self.lists])
 

@@ -63,7 +63,7 @@ class CompareResponse(Response):
     n: float
     criterion: str
     rounded: bool
-    """Whether continuous families were fitted on the cells (x − ½, x + ½], to rank beside counts."""
+    """Whether continuous families were fitted on cells (x − ½, x + ½], to rank beside counts."""
     ranking: list[Candidate]
     """Best first."""
     skipped: list[SkippedFamily]

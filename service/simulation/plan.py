@@ -7,9 +7,9 @@ A *part* is a run of chunks whose summary is stored, and the most that a crash c
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import islice
 
+from service.families.lazy import lazy
 from service.simulation.cost import cost_of
 from service.simulation.replication import pilot_size
 from service.simulation.study import Span, Study
@@ -35,7 +35,7 @@ class Plan:
             self.seconds += _PILOT_RUNS * sum(pilots)
         self.is_small = self.seconds <= _SMALL_STUDY_SECONDS
 
-    @cached_property
+    @lazy
     def parts(self) -> list[Span]:
         wholes = (Span(n, 0, self.study.replications) for n in self.study.sample_sizes)
         return [part for whole in wholes for part in whole.cut(self._part_size(whole.n))]
