@@ -5,14 +5,14 @@ from itertools import combinations_with_replacement, product
 
 import numpy as np
 
-from service.estimation.chart import Chart
 from service.estimation.design import Design, expected_sample
 from service.estimation.likelihood import Likelihood
 from service.estimation.outcome import Peak
 from service.estimation.sample import Sample
+from service.estimation.search.chart import Chart
 from service.estimation.terms import contributions
-from service.families.arrays import Array, Theta, some
 from service.families.univariate import Univariate
+from service.numerics.arrays import Array, Theta, some
 
 _SPACING = 2e-3
 _BLOCK = 2**16

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import expit
 
 from service.estimation.terms import Term
-from service.families.arrays import Array, quietly
 from service.families.values import Values
+from service.numerics.arrays import Array, quietly
 
 # A bin holds this share of the values beyond it, so the tails are kept value by value.
 _BIN_SHARE = 0.04

@@ -9,8 +9,8 @@ from scipy.special import ndtr
 from service.estimation.likelihood import Likelihood
 from service.estimation.sample import Sample
 from service.estimation.terms import Kind, log_probability
-from service.families.arrays import Array, Theta
 from service.families.univariate import Univariate
+from service.numerics.arrays import Array, Theta
 
 # Censoring limits that vary are represented by these quantiles of their distribution.
 _LIMIT_QUANTILES = np.array([1, 3, 5, 7]) / 8

@@ -2,17 +2,18 @@
 
 import numpy as np
 
-from service.estimation import bias, uncertainty
+from service.estimation import bias
+from service.estimation.intervals import uncertainty
 from service.estimation.maximum import Maximum
 from service.estimation.options import Options
 from service.estimation.outcome import Estimate, Status
 from service.estimation.priors import Prior, general_map, priors_of
 from service.estimation.sample import Sample
-from service.families.arrays import Array, Theta, every, quietly, some
 from service.families.family import Family, Method, Unbiased, labelled
-from service.families.lazy import lazy
 from service.families.univariate import Univariate
 from service.families.values import Values
+from service.numerics.arrays import Array, Theta, every, quietly, some
+from service.numerics.lazy import lazy
 
 __all__ = ["Fit", "Options"]
 

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from service.estimation.sample import Sample
-from service.families.arrays import Array, Mask
+from service.numerics.arrays import Array, Mask
 
 # The sizes within a batch differ by this factor at most, unless the padding is slight anyway.
 _SIZE_RATIO = 1.3

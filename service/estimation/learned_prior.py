@@ -11,7 +11,6 @@ import numpy as np
 from service.errors import NoEstimate
 from service.estimation.fit import Fit
 from service.estimation.sample import Sample
-from service.families.arrays import Array, Mask
 from service.families.beta import Beta
 from service.families.beta_binomial import BetaBinomial
 from service.families.binomial import Binomial
@@ -20,6 +19,7 @@ from service.families.gamma import Gamma
 from service.families.negative_binomial import NegativeBinomial
 from service.families.poisson import Poisson
 from service.families.univariate import Univariate
+from service.numerics.arrays import Array, Mask
 
 FEWEST_GROUPS = 10
 

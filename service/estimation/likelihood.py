@@ -8,10 +8,10 @@ import numpy as np
 
 from service.estimation import condense
 from service.estimation.terms import Kind, Term, terms_of
-from service.families.arrays import Array, Mask, Rows, Theta, every, some
-from service.families.lazy import lazy
 from service.families.univariate import Univariate
 from service.families.values import Values
+from service.numerics.arrays import Array, Mask, Rows, Theta, every, some
+from service.numerics.lazy import lazy
 
 # Elements evaluated at once, so that the temporaries stay in the L2 cache.
 _BLOCK = 2**14

@@ -4,15 +4,15 @@ from typing import cast
 
 import numpy as np
 
-from service.estimation import mle
 from service.estimation.likelihood import Likelihood
 from service.estimation.outcome import REASONS, Estimate, Peak, Status
 from service.estimation.sample import Sample
-from service.families.arrays import Array, Mask, Theta, every, quietly, some
+from service.estimation.search import mle
 from service.families.family import Family
-from service.families.lazy import lazy
 from service.families.univariate import Univariate
 from service.families.values import Values
+from service.numerics.arrays import Array, Mask, Theta, every, quietly, some
+from service.numerics.lazy import lazy
 
 # Data that span less than this share of their size are centred, which is then exact.
 _OFFSET_SPAN = 1 / 1024

@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from service.families.arrays import Array
 from service.families.family import Belief
+from service.numerics.arrays import Array
 
 
 @dataclass(eq=False)

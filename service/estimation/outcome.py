@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.families.arrays import Array, Mask, Rows, Theta, some
+from service.numerics.arrays import Array, Mask, Rows, Theta, some
 
 
 class Status(IntEnum):

@@ -6,14 +6,14 @@ from itertools import product
 
 import numpy as np
 
-from service.estimation.chart import search_domain
 from service.estimation.likelihood import Likelihood
-from service.estimation.mle import by_summary
 from service.estimation.outcome import Peak, Status
-from service.estimation.solver import Solver, best_of
-from service.families.arrays import Array, Theta
+from service.estimation.search.chart import search_domain
+from service.estimation.search.mle import by_summary
+from service.estimation.search.solver import Solver, best_of
 from service.families.family import Model
 from service.families.univariate import Univariate
+from service.numerics.arrays import Array, Theta
 
 _LANDMARKS = np.array([0.01, 0.2, 0.5, 0.8, 0.99])
 

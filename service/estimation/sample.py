@@ -4,8 +4,8 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from service.families.arrays import Array, Rows, take
 from service.families.values import Values
+from service.numerics.arrays import Array, Rows, take
 
 
 @dataclass(eq=False)

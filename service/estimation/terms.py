@@ -6,10 +6,10 @@ from enum import Enum, auto
 import numpy as np
 
 from service.estimation.sample import Sample
-from service.families.arrays import Array, Mask, Rows, Theta, every, some, take
-from service.families.logs import log_complement
 from service.families.univariate import Univariate
 from service.families.values import Values
+from service.numerics.arrays import Array, Mask, Rows, Theta, every, some, take
+from service.numerics.logs import log_complement
 
 _GAUSS_NODES = (-(3**-0.5), 3**-0.5)
 

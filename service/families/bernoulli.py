@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from service.families.arrays import Array, Theta
 from service.families.binomial import Binomial
+from service.families.common.proportion import Proportion
 from service.families.domains import PROBABILITY
 from service.families.parameter import About
-from service.families.proportion import Proportion
 from service.families.values import Values
+from service.numerics.arrays import Array, Theta
 
 
 class Bernoulli(Binomial):

@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv, xlog1py, xlogy
 
-from service.families.arrays import Array, Theta, some
+from service.families.common.summaries import log_gap, mean_log, remembered
 from service.families.domains import POSITIVE, Fraction
 from service.families.family import Method, Unbiased, labelled
-from service.families.incomplete import HUGE_BETA, log_incomplete_beta
 from service.families.parameter import About, Parameter
-from service.families.polygamma import digamma_gap, tetragamma_gap, trigamma_gap
-from service.families.stirling import beta_deviance, deviance, log_beta_kernel
-from service.families.summaries import log_gap, mean_log, remembered
 from service.families.univariate import Univariate
 from service.families.values import Values
+from service.numerics.arrays import Array, Theta, some
+from service.numerics.incomplete import HUGE_BETA, log_incomplete_beta
+from service.numerics.polygamma import digamma_gap, tetragamma_gap, trigamma_gap
+from service.numerics.stirling import beta_deviance, deviance, log_beta_kernel
 
 _INSIDE = np.nextafter(0, 1), np.nextafter(1, 0)
 # Beyond this sum SciPy's inverse can be far off, as at (1000, 1e9), so its answer is checked.

@@ -3,16 +3,16 @@
 import numpy as np
 from scipy.special import xlog1py, xlogy
 
-from service.families.arrays import Array, Mask, Theta, stack
-from service.families.beta_binomial_mass import log_mass, log_tails
-from service.families.count import draw_binomial
+from service.families.common.beta_binomial_mass import log_mass, log_tails
+from service.families.common.count import draw_binomial
+from service.families.common.overdispersion import LIMIT, Steps, scanned_starts
+from service.families.common.summaries import remembered
+from service.families.common.trials import AmongTrials
 from service.families.domains import POSITIVE_OR_INFINITE, PROBABILITY
 from service.families.family import Method, Unbiased, labelled
-from service.families.overdispersion import LIMIT, Steps, scanned_starts
 from service.families.parameter import About, Parameter
-from service.families.summaries import remembered
-from service.families.trials import AmongTrials
 from service.families.values import Values
+from service.numerics.arrays import Array, Mask, Theta, stack
 
 
 class BetaBinomial(AmongTrials):

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from service.families.arrays import Array, Theta, stack
-from service.families.count import draw_binomial, log_binomial
+from service.families.common.count import draw_binomial, log_binomial
+from service.families.common.proportion import Proportion, exact_interval
+from service.families.common.summaries import remembered
+from service.families.common.trials import AmongTrials
 from service.families.domains import PROBABILITY
 from service.families.family import Method, Unbiased, labelled
-from service.families.incomplete import log_incomplete_beta
 from service.families.parameter import About, Parameter
-from service.families.proportion import Proportion, exact_interval
-from service.families.stirling import deviance
-from service.families.summaries import remembered
-from service.families.trials import AmongTrials
 from service.families.values import Values
+from service.numerics.arrays import Array, Theta, stack
+from service.numerics.incomplete import log_incomplete_beta
+from service.numerics.stirling import deviance
 
 
 class Binomial(AmongTrials, Proportion):

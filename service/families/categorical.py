@@ -7,12 +7,12 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from scipy.special import xlogy
 
-from service.families.arrays import Array, Theta, by_distinct
 from service.families.beta import Beta
 from service.families.domains import PROBABILITY
 from service.families.family import Belief, Family, Method, Posterior, Unbiased, labelled
 from service.families.parameter import About, Parameter
 from service.families.values import Values
+from service.numerics.arrays import Array, Theta, by_distinct
 
 # Probabilities that were rounded to seven places still pass.
 _SUM_TOLERANCE = 1e-6

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import expit, logit
 
-from service.families.arrays import Array, Mask
+from service.numerics.arrays import Array, Mask
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from service.families.arrays import Array, Theta, stack
+from service.families.common.rates import GammaKernel, RateEvidence, gamma_prior
 from service.families.domains import NON_NEGATIVE, POSITIVE
 from service.families.family import Belief, Method, Posterior, Unbiased, labelled
-from service.families.logs import log_failure
 from service.families.parameter import About, Parameter
-from service.families.rates import GammaKernel, RateEvidence, gamma_prior
 from service.families.univariate import Univariate
 from service.families.values import Values
+from service.numerics.arrays import Array, Theta, stack
+from service.numerics.logs import log_failure
 
 
 class Exponential(Univariate, GammaKernel):

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
-from service.families.arrays import Array, Mask, Theta
-from service.families.lazy import lazy
 from service.families.parameter import About, Parameter
 from service.families.values import Values
+from service.numerics.arrays import Array, Mask, Theta
+from service.numerics.lazy import lazy
 
 if TYPE_CHECKING:
     from service.families.univariate import Univariate

@@ -3,14 +3,14 @@
 import numpy as np
 from scipy.special import xlogy
 
-from service.families.arrays import Array, Theta
+from service.families.common.gamma_base import GammaBase, Statistics
+from service.families.common.rates import GammaKernel
+from service.families.common.summaries import remembered
 from service.families.domains import POSITIVE
-from service.families.gamma_base import GammaBase, Statistics
 from service.families.parameter import About, Parameter
-from service.families.rates import GammaKernel
-from service.families.stirling import deviance
-from service.families.summaries import remembered
 from service.families.values import Values
+from service.numerics.arrays import Array, Theta
+from service.numerics.stirling import deviance
 
 _statistics = remembered(Statistics.of)
 

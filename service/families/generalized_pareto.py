@@ -5,12 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from service.families.arrays import Array, Mask, Theta, stack
-from service.families.domains import Domain
-from service.families.location_scale import SCALE
-from service.families.logs import log_complement
-from service.families.parameter import About
-from service.families.tail_shape import (
+from service.families.common.location_scale import SCALE
+from service.families.common.tail_shape import (
     ESTIMATORS,
     REGULAR_ABOVE,
     SHAPE,
@@ -20,8 +16,12 @@ from service.families.tail_shape import (
     profile_starts,
     straightened,
 )
+from service.families.domains import Domain
+from service.families.parameter import About
 from service.families.univariate import Univariate
 from service.families.values import Values
+from service.numerics.arrays import Array, Mask, Theta, stack
+from service.numerics.logs import log_complement
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,14 +3,14 @@
 import numpy as np
 from scipy.special import xlog1py
 
-from service.families.arrays import Array, Theta, stack
+from service.families.common.proportion import Proportion, exact_interval
+from service.families.common.summaries import remembered
 from service.families.domains import Fraction
 from service.families.family import Method, Unbiased, labelled
-from service.families.logs import log_complement
 from service.families.parameter import About, Parameter
-from service.families.proportion import Proportion, exact_interval
-from service.families.summaries import remembered
 from service.families.values import Values
+from service.numerics.arrays import Array, Theta, stack
+from service.numerics.logs import log_complement
 
 
 class Geometric(Proportion):

@@ -3,18 +3,15 @@
 import numpy as np
 from scipy.special import gammaln, zeta
 
-from service.families import extreme_value
-from service.families.arrays import Array, Mask, Theta, stack
-from service.families.location_scale import (
+from service.families.common import extreme_value
+from service.families.common.location_scale import (
     LOCATION,
     SCALE,
     LocationScale,
     quartile_range,
     standardised,
 )
-from service.families.logs import log_failure
-from service.families.parameter import About
-from service.families.tail_shape import (
+from service.families.common.tail_shape import (
     ESTIMATORS,
     REGULAR_ABOVE,
     SHAPE,
@@ -25,7 +22,10 @@ from service.families.tail_shape import (
     profile_starts,
     straightened,
 )
+from service.families.parameter import About
 from service.families.values import Values
+from service.numerics.arrays import Array, Mask, Theta, stack
+from service.numerics.logs import log_failure
 
 
 class Gev(LocationScale):

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from service.families import extreme_value
-from service.families.arrays import Array, Theta
+from service.families.common import extreme_value
+from service.families.common.location_scale import LocationScale, standardised
 from service.families.family import Method, Unbiased, labelled
-from service.families.location_scale import LocationScale, standardised
-from service.families.logs import log_failure
 from service.families.parameter import About
 from service.families.values import Values
+from service.numerics.arrays import Array, Theta
+from service.numerics.logs import log_failure
 
 
 class Gumbel(LocationScale):

@@ -5,17 +5,17 @@ import math
 import numpy as np
 from scipy.special import erfcx, ndtri, stdtrit
 
-from service.families.arrays import Array, Theta, by_distinct, some, stack
+from service.families.common.rates import RateEvidence
+from service.families.common.summaries import mean_log, remembered
 from service.families.domains import POSITIVE, POSITIVE_OR_INFINITE
 from service.families.family import Method, Model, Unbiased, labelled
 from service.families.inverse_gamma import InverseGamma
-from service.families.logs import LOG_2PI, log_complement
 from service.families.parameter import About, Parameter
-from service.families.rates import RateEvidence
-from service.families.stirling import polynomial
-from service.families.summaries import mean_log, remembered
 from service.families.univariate import Univariate, tails
 from service.families.values import Values
+from service.numerics.arrays import Array, Theta, by_distinct, some, stack
+from service.numerics.logs import LOG_2PI, log_complement
+from service.numerics.stirling import polynomial
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(4)
 _ITERATIONS = 50

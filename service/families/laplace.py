@@ -6,13 +6,13 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import gammaln
 
-from service.families.arrays import Array, Theta, stack
+from service.families.common.location_scale import SCALE, LocationScale, mean_distance, standardised
 from service.families.domains import REAL
 from service.families.family import Method, Unbiased, labelled
-from service.families.location_scale import SCALE, LocationScale, mean_distance, standardised
-from service.families.logs import LOG_2
 from service.families.parameter import About, Parameter
 from service.families.values import Values
+from service.numerics.arrays import Array, Theta, stack
+from service.numerics.logs import LOG_2
 
 
 class Laplace(LocationScale):

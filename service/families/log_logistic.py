@@ -6,14 +6,14 @@ import numpy as np
 from scipy.special import log_expit, logit
 
 from service.families import logistic
-from service.families.arrays import Array, Theta
+from service.families.common.extreme_value import log_moment_ratio
 from service.families.domains import POSITIVE
-from service.families.extreme_value import log_moment_ratio
 from service.families.family import Method, Unbiased, labelled
-from service.families.logs import log_ratio
 from service.families.parameter import About, Parameter
 from service.families.univariate import Univariate
 from service.families.values import Values
+from service.numerics.arrays import Array, Theta
+from service.numerics.logs import log_ratio
 
 _OF_LOGS = logistic.Logistic()
 

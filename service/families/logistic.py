@@ -5,12 +5,12 @@ import math
 import numpy as np
 from scipy.special import log_expit, logit
 
-from service.families.arrays import Array, Theta
+from service.families.common.location_scale import LocationScale, mean_distance, standardised
 from service.families.family import Method, Unbiased, labelled
-from service.families.location_scale import LocationScale, mean_distance, standardised
-from service.families.logs import LOG_2
 from service.families.parameter import About
 from service.families.values import Values
+from service.numerics.arrays import Array, Theta
+from service.numerics.logs import LOG_2
 
 _ITERATIONS = 60
 # Newton's method doubles the digits, so the step after this one would be below rounding.

@@ -5,15 +5,15 @@ from typing import TypeVar
 
 import numpy as np
 
-from service.families.arrays import Array, Theta, some
+from service.families.common.summaries import remembered
 from service.families.domains import POSITIVE, REAL
 from service.families.family import Belief, Posterior, Unbiased
-from service.families.lazy import lazy
 from service.families.normal import Normal
 from service.families.parameter import About, Parameter
-from service.families.summaries import remembered
 from service.families.univariate import Univariate
 from service.families.values import Values
+from service.numerics.arrays import Array, Theta, some
+from service.numerics.lazy import lazy
 
 _Entry = TypeVar("_Entry")
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from service.families.arrays import Array
+from service.families.common.mixture import ESTIMATORS, Mixture
 from service.families.domains import POSITIVE
 from service.families.lognormal import Lognormal
-from service.families.mixture import ESTIMATORS, Mixture
 from service.families.parameter import About
+from service.numerics.arrays import Array
 
 
 class LognormalMixture(Mixture):

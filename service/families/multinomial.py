@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from service.families.arrays import Array, Rows
 from service.families.categorical import Categorical
-from service.families.lazy import lazy
 from service.families.parameter import About
 from service.families.values import Values
+from service.numerics.arrays import Array, Rows
+from service.numerics.lazy import lazy
 
 
 @dataclass(eq=False)

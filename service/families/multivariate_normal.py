@@ -7,9 +7,8 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from service.families import wishart
-from service.families.arrays import Array, Theta, by_distinct
-from service.families.covariances import (
+from service.families.common import wishart
+from service.families.common.covariances import (
     LARGEST_CONDITION,
     Factors,
     has_full_rank,
@@ -24,6 +23,7 @@ from service.families.family import Belief, Family, Method, Posterior, Unbiased,
 from service.families.parameter import About, Parameter
 from service.families.univariate import tails
 from service.families.values import Values
+from service.numerics.arrays import Array, Theta, by_distinct
 
 # Below this a float has lost digits.
 _SMALLEST_VARIANCE = np.finfo(float).smallest_normal

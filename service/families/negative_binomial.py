@@ -3,22 +3,22 @@
 import numpy as np
 from scipy.special import xlogy
 
-from service.families.arrays import Array, Mask, Theta, stack
-from service.families.count import Count, draw_poisson, log_poisson
-from service.families.domains import NON_NEGATIVE, POSITIVE_OR_INFINITE
-from service.families.family import Method, Unbiased, labelled
-from service.families.incomplete import log_incomplete_beta, log_lower_gamma, log_upper_gamma
-from service.families.overdispersion import (
+from service.families.common.count import Count, draw_poisson, log_poisson
+from service.families.common.overdispersion import (
     LIMIT,
     Steps,
     imagined_deviance,
     log_rising_rest,
     scanned_starts,
 )
+from service.families.common.summaries import remembered
+from service.families.domains import NON_NEGATIVE, POSITIVE_OR_INFINITE
+from service.families.family import Method, Unbiased, labelled
 from service.families.parameter import About, Parameter
 from service.families.poisson import Poisson
-from service.families.summaries import remembered
 from service.families.values import Values
+from service.numerics.arrays import Array, Mask, Theta, stack
+from service.numerics.incomplete import log_incomplete_beta, log_lower_gamma, log_upper_gamma
 
 # The tails differ from the Poisson's by about (x − mean)² / size, which is then below rounding.
 _POISSON_FROM = 1e17

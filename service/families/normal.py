@@ -3,15 +3,15 @@
 import numpy as np
 from scipy.special import chdtri, log_ndtr, nctdtrit, ndtri, stdtrit
 
-from service.families.arrays import Array, Theta, by_distinct, stack
+from service.families.common.rates import RateEvidence, gamma_prior
 from service.families.domains import POSITIVE, REAL
 from service.families.family import Belief, Method, Posterior, Unbiased, labelled
 from service.families.inverse_gamma import InverseGamma
-from service.families.logs import LOG_2PI
 from service.families.parameter import About, Parameter
-from service.families.rates import RateEvidence, gamma_prior
 from service.families.univariate import Univariate, tails
 from service.families.values import Values
+from service.numerics.arrays import Array, Theta, by_distinct, stack
+from service.numerics.logs import LOG_2PI
 
 
 class Normal(Univariate):

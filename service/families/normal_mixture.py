@@ -1,10 +1,10 @@
 """The mixture of normal distributions."""
 
-from service.families.arrays import Array
+from service.families.common.mixture import ESTIMATORS, Mixture
 from service.families.domains import REAL
-from service.families.mixture import ESTIMATORS, Mixture
 from service.families.normal import Normal
 from service.families.parameter import About
+from service.numerics.arrays import Array
 
 
 class NormalMixture(Mixture):

@@ -5,18 +5,18 @@ from functools import partial
 import numpy as np
 from scipy.special import gammaincc, hyp1f1
 
-from service.families.arrays import Array, Theta, by_distinct, stack
+from service.families.common.rates import RateEvidence, gamma_prior
+from service.families.common.summaries import remembered
 from service.families.domains import POSITIVE
 from service.families.family import Belief, Method, Posterior, Unbiased, labelled
-from service.families.incomplete import log_lower_gamma
-from service.families.inversion import smallest_float
-from service.families.logs import log_complement, log_ratio
 from service.families.parameter import About, Parameter
-from service.families.rates import RateEvidence, gamma_prior
-from service.families.stirling import log_gamma_kernel
-from service.families.summaries import remembered
 from service.families.univariate import Univariate, tails
 from service.families.values import Values
+from service.numerics.arrays import Array, Theta, by_distinct, stack
+from service.numerics.incomplete import log_lower_gamma
+from service.numerics.inversion import smallest_float
+from service.numerics.logs import log_complement, log_ratio
+from service.numerics.stirling import log_gamma_kernel
 
 
 class Pareto(Univariate):

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from service.families.arrays import Array, Theta, stack
-from service.families.count import Count, draw_poisson, log_poisson
+from service.families.common.count import Count, draw_poisson, log_poisson
+from service.families.common.rates import gamma_prior
+from service.families.common.summaries import remembered
 from service.families.domains import NON_NEGATIVE
 from service.families.family import Belief, Method, Model, Posterior, Unbiased, labelled
 from service.families.gamma import Gamma
-from service.families.incomplete import log_lower_gamma, log_upper_gamma
 from service.families.parameter import About, Parameter
-from service.families.rates import gamma_prior
-from service.families.stirling import deviance
-from service.families.summaries import remembered
 from service.families.univariate import posterior_of, tails
 from service.families.values import Values
+from service.numerics.arrays import Array, Theta, stack
+from service.numerics.incomplete import log_lower_gamma, log_upper_gamma
+from service.numerics.stirling import deviance
 
 
 class Poisson(Count):

@@ -3,9 +3,7 @@
 import numpy as np
 from scipy.special import gamma, stdtr, stdtrit
 
-from service.families.arrays import Array, Theta, stack
-from service.families.domains import POSITIVE_OR_INFINITE
-from service.families.location_scale import (
+from service.families.common.location_scale import (
     LOCATION,
     SCALE,
     LocationScale,
@@ -13,10 +11,12 @@ from service.families.location_scale import (
     standardised,
     unstandardised,
 )
-from service.families.logs import LOG_2PI
+from service.families.common.ranking import leaders, quantiles_of
+from service.families.domains import POSITIVE_OR_INFINITE
 from service.families.parameter import About, Parameter
-from service.families.ranking import leaders, quantiles_of
 from service.families.values import Values
+from service.numerics.arrays import Array, Theta, stack
+from service.numerics.logs import LOG_2PI
 
 # From here on the t is the normal to rounding, so the formulas need no case for ∞.
 _NORMAL_DF = 1e100

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from service.families.arrays import Array, Theta
 from service.families.domains import REAL
 from service.families.family import Method, Unbiased, labelled
 from service.families.parameter import About, Parameter
 from service.families.univariate import Univariate, tails
 from service.families.values import Values
+from service.numerics.arrays import Array, Theta
 
 _OUTWARD = np.array([[-1.0], [1.0]])
 

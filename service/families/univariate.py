@@ -11,12 +11,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from service.families.arrays import Array, Mask, Theta, stack
 from service.families.domains import Domain
 from service.families.family import Family, Model, Posterior
-from service.families.inversion import smallest_float, smallest_whole
-from service.families.lazy import lazy
 from service.families.values import Values
+from service.numerics.arrays import Array, Mask, Theta, stack
+from service.numerics.inversion import smallest_float, smallest_whole
+from service.numerics.lazy import lazy
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from service.families.arrays import Array, Rows, dot, some, take
-from service.families.lazy import lazy
-from service.families.logs import log_ratio
+from service.numerics.arrays import Array, Rows, dot, some, take
+from service.numerics.lazy import lazy
+from service.numerics.logs import log_ratio
 
 
 @dataclass(eq=False)

@@ -3,14 +3,14 @@
 import numpy as np
 from scipy.special import gammaln
 
-from service.families import extreme_value
-from service.families.arrays import Array, Theta
+from service.families.common import extreme_value
 from service.families.domains import POSITIVE
 from service.families.family import Method, Unbiased, labelled
-from service.families.logs import log_failure, log_ratio
 from service.families.parameter import About, Parameter
 from service.families.univariate import Univariate
 from service.families.values import Values
+from service.numerics.arrays import Array, Theta
+from service.numerics.logs import log_failure, log_ratio
 
 
 class Weibull(Univariate):

@@ -3,15 +3,15 @@
 import numpy as np
 from scipy.special import xlog1py
 
-from service.families.arrays import Array, Mask, Theta, stack
-from service.families.count import Count, draw_poisson, log_poisson
+from service.families.common.count import Count, draw_poisson, log_poisson
+from service.families.common.summaries import remembered
 from service.families.domains import NON_NEGATIVE, Fraction
-from service.families.incomplete import log_lower_gamma, log_upper_gamma
-from service.families.logs import LOG_2
 from service.families.parameter import About, Parameter
 from service.families.poisson import Poisson
-from service.families.summaries import remembered
 from service.families.values import Values
+from service.numerics.arrays import Array, Mask, Theta, stack
+from service.numerics.incomplete import log_lower_gamma, log_upper_gamma
+from service.numerics.logs import LOG_2
 
 _NEWTON_STEPS = 6
 

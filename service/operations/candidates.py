@@ -6,12 +6,12 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from service.errors import InvalidRequest, OutsideSupport, UnknownFamily
-from service.estimation.rounding import heaps_among
-from service.families.arrays import Array
+from service.estimation.checks.rounding import heaps_among
 from service.families.family import Family
 from service.families.registry import FAMILIES, family_named
 from service.families.univariate import Univariate
 from service.families.values import Values
+from service.numerics.arrays import Array
 from service.operations.observations import impossible_rows, read_columns, read_observations
 from service.schemas.compare import CompareRequest
 

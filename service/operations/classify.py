@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from service.errors import Fault, InvalidRequest, Refusal, TooLarge
-from service.estimation import classifier
-from service.estimation.classifier import Feature
-from service.estimation.points import NumberPoints, Points, TokenPoints
-from service.families.arrays import Theta, quietly
+from service.estimation.prediction import classifier
+from service.estimation.prediction.classifier import Feature
+from service.estimation.prediction.points import NumberPoints, Points, TokenPoints
 from service.families.family import Family
 from service.families.univariate import Univariate
+from service.numerics.arrays import Theta, quietly
 from service.operations.models import read_model
 from service.operations.observations import check_fields
 from service.operations.score import read_new_numbers

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from service.families.arrays import Array, Mask
+from service.numerics.arrays import Array, Mask
 
 _SHARED = ("family", "prior", "probability")
 _PAIRS = ("interval", "intervals")

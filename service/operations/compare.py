@@ -7,15 +7,15 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from service.errors import InvalidRequest, NoEstimate, NotConverged, Refusal, TooLarge
-from service.estimation.empirical import empirical
+from service.estimation.checks.empirical import empirical
+from service.estimation.checks.records import Records
+from service.estimation.checks.rounding import claims_too_much
 from service.estimation.fit import Fit
 from service.estimation.outcome import Status
-from service.estimation.records import Records
-from service.estimation.rounding import claims_too_much
 from service.estimation.sample import Sample
-from service.families.arrays import Array, quietly
 from service.families.family import Family
 from service.families.univariate import Univariate
+from service.numerics.arrays import Array, quietly
 from service.operations import candidates
 from service.operations.diagnostics import Warnings, goodness_of_fit, plot_of, warn
 from service.operations.report import criteria

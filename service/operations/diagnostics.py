@@ -5,15 +5,15 @@ from typing import Any, cast
 
 import numpy as np
 
-from service.estimation import goodness, labels
+from service.estimation.checks import goodness, labels
+from service.estimation.checks.plot import plot
+from service.estimation.checks.records import Records
 from service.estimation.fit import Fit
-from service.estimation.plot import plot
-from service.estimation.records import Records
 from service.estimation.sample import Sample
-from service.families.arrays import Theta
 from service.families.categorical import Categorical
 from service.families.family import Family, Model
 from service.families.univariate import Univariate
+from service.numerics.arrays import Theta
 
 _REJECTED_BELOW = 0.05
 

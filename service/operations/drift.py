@@ -6,16 +6,16 @@ from typing import Any, cast
 import numpy as np
 
 from service.errors import Fault, InvalidRequest, NoEstimate, NotConverged, Refusal, TooLarge
-from service.estimation import labels
-from service.estimation.drift import Pair, significance
+from service.estimation.checks import labels
+from service.estimation.checks.drift import Pair, significance
 from service.estimation.outcome import Status
 from service.estimation.sample import Sample
-from service.families.arrays import quietly
 from service.families.categorical import Categorical
 from service.families.family import Family
 from service.families.registry import family_named
 from service.families.univariate import Univariate
 from service.families.values import Values
+from service.numerics.arrays import quietly
 from service.operations.diagnostics import Warnings, warn, warn_of_fractions
 from service.operations.models import read_fixed
 from service.operations.observations import read_observations

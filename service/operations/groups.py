@@ -12,10 +12,10 @@ from service.estimation.groups import batches
 from service.estimation.learned_prior import FEWEST_GROUPS, has_rate, learn_prior, totals
 from service.estimation.outcome import REASONS, Estimate, Status
 from service.estimation.sample import Sample
-from service.families.arrays import Array, Mask
 from service.families.family import Belief, Model
 from service.families.registry import family_named
 from service.families.univariate import Univariate
+from service.numerics.arrays import Array, Mask
 from service.operations.columnar import Part, joined
 from service.operations.observations import impossible_rows, read_columns, read_observations
 from service.operations.options import read_options

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from service.errors import InvalidRequest, NoEstimate, TooLarge
-from service.estimation import curve
+from service.estimation.checks import curve
 from service.estimation.fit import Fit
 from service.estimation.outcome import Status
-from service.families.arrays import Array, quietly
 from service.families.parameter import Parameter
 from service.families.registry import family_named
+from service.numerics.arrays import Array, quietly
 from service.operations.models import parameter_named, read_fixed
 from service.operations.observations import read_observations
 from service.schemas.likelihood import LikelihoodRequest

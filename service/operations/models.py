@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from service.errors import InvalidRequest, Refusal, TooLarge
-from service.families.arrays import Array, Theta
 from service.families.family import Family
 from service.families.parameter import Parameter
 from service.families.registry import family_named
 from service.families.univariate import Univariate
+from service.numerics.arrays import Array, Theta
 from service.schemas.base import pointer_to
 from service.schemas.limits import MOST_COMPONENTS
 from service.schemas.model import Model

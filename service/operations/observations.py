@@ -7,10 +7,10 @@ import numpy as np
 
 from service.errors import MOST_FAULTS_LISTED, Fault, InvalidRequest, OutsideSupport, TooLarge
 from service.estimation.sample import Sample
-from service.families.arrays import Array, Mask, every, some
 from service.families.family import Family
 from service.families.univariate import Univariate
 from service.families.values import Values
+from service.numerics.arrays import Array, Mask, every, some
 from service.operations.structured import read_structured
 from service.schemas.observations import Observations
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from service.errors import InvalidRequest
 from service.estimation.fit import Options
-from service.families.arrays import quietly
 from service.families.family import Belief, Family, Model
 from service.families.univariate import Univariate
+from service.numerics.arrays import quietly
 from service.operations.models import parameter_named, read_fixed, read_model
 from service.schemas.base import pointer_to
 from service.schemas.fit import EstimatorOptions

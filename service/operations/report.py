@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from service.estimation.bayes.posterior import posterior
 from service.estimation.fit import Fit
+from service.estimation.intervals.uncertainty import IntervalMethod
 from service.estimation.outcome import REASONS, Status
-from service.estimation.posterior import posterior
-from service.estimation.uncertainty import IntervalMethod
-from service.families.arrays import Array, Mask, Theta, every, quietly, some
 from service.families.family import Method
 from service.families.univariate import Univariate
+from service.numerics.arrays import Array, Mask, Theta, every, quietly, some
 
 _METHODS = np.array([method.name.lower() for method in Method], dtype=object)
 _INTERVAL_METHODS = np.array([method.name.lower() for method in IntervalMethod], dtype=object)

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from scipy.special import xlog1py, xlogy
 
+from service.estimation.prediction.scoring import Scores, score_sample
 from service.estimation.sample import Sample
-from service.estimation.scoring import Scores, score_sample
-from service.families.arrays import Theta, quietly
 from service.families.bernoulli import Bernoulli
 from service.families.binomial import Binomial
 from service.families.family import Family
 from service.families.univariate import Univariate
 from service.families.values import Values
+from service.numerics.arrays import Theta, quietly
 from service.operations.models import read_model
 from service.operations.observations import check_fields, read_columns
 from service.operations.structured import read_points

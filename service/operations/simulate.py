@@ -9,10 +9,10 @@ from functools import lru_cache
 from typing import Any
 
 from service.errors import InvalidRequest, TooLarge
-from service.families.arrays import quietly
 from service.families.family import Family
 from service.families.normal import Normal
 from service.families.univariate import Univariate
+from service.numerics.arrays import quietly
 from service.operations.models import read_model
 from service.operations.options import read_options
 from service.schemas.base import validate

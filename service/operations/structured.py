@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from service.errors import InvalidRequest, TooLarge
-from service.estimation.points import (
+from service.estimation.prediction.points import (
     Coded,
     LabelPoints,
     Points,
@@ -15,12 +15,12 @@ from service.estimation.points import (
     TokenPoints,
     positions_in,
 )
-from service.families.arrays import Array, Mask
 from service.families.categorical import Categorical
 from service.families.family import Family
 from service.families.multinomial import Multinomial, Tokens
 from service.families.multivariate_normal import MultivariateNormal
 from service.families.values import Values
+from service.numerics.arrays import Array, Mask
 from service.schemas.columns import label_text
 from service.schemas.limits import MOST_CATEGORIES
 from service.schemas.observations import Observations

@@ -19,14 +19,14 @@ from service.errors import (
 )
 from service.estimation.fit import Options
 from service.estimation.outcome import Status
-from service.estimation.points import Coded
+from service.estimation.prediction.points import Coded
+from service.estimation.prediction.training import Training
 from service.estimation.sample import Sample
-from service.estimation.training import Training
-from service.families.arrays import Array, Theta, quietly
 from service.families.categorical import Categorical
 from service.families.family import Family
 from service.families.registry import family_named
 from service.families.univariate import Univariate
+from service.numerics.arrays import Array, Theta, quietly
 from service.operations.models import read_fixed
 from service.operations.observations import check_fields, impossible_rows, read_columns
 from service.operations.options import smoothed

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from service.estimation.sample import Sample
-from service.families.arrays import Array, quietly
 from service.families.univariate import Univariate
+from service.numerics.arrays import Array, quietly
 from service.simulation.study import ESTIMATORS, Study
 
 # In microseconds for one replication: a constant, and a part for each observation.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from service.families.arrays import Array
+from service.numerics.arrays import Array
 
 _MULTIPLIER, _INCREMENT, _MODULUS = 1664525, 1013904223, 2**32
 # Each draw takes two steps, and after 2³² steps the stream repeats.

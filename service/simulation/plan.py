@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from service.families.lazy import lazy
+from service.numerics.lazy import lazy
 from service.simulation.cost import cost_of
 from service.simulation.replication import pilot_size
 from service.simulation.study import Span, Study

@@ -5,9 +5,9 @@ from functools import lru_cache
 import numpy as np
 
 from service.estimation.fit import Fit
-from service.families.arrays import Array, Theta, quietly
 from service.families.family import Method
 from service.families.univariate import Univariate
+from service.numerics.arrays import Array, Theta, quietly
 from service.simulation.study import ESTIMATORS, Span, Study
 from service.simulation.summary import Summary, merged, moments
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from service.families.arrays import Array, Theta, quietly
 from service.families.univariate import Univariate
+from service.numerics.arrays import Array, Theta, quietly
 from service.simulation import theory
 from service.simulation.replication import COVERED, EXACT, HISTOGRAM, INTERVALS, histogram_edges
 from service.simulation.study import ESTIMATORS, Study

@@ -7,10 +7,10 @@ import numpy as np
 
 from service.estimation.fit import Options
 from service.estimation.sample import Sample
-from service.families.arrays import Array, Theta, quietly
 from service.families.family import Family
-from service.families.lazy import lazy
 from service.families.univariate import Univariate
+from service.numerics.arrays import Array, Theta, quietly
+from service.numerics.lazy import lazy
 from service.simulation import lcg
 
 ESTIMATORS = ("mle", "map", "unbiased")

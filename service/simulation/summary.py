@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from service.families.arrays import Array, quietly
+from service.numerics.arrays import Array, quietly
 
 # Sums of squares in this range lost nothing to underflow or overflow.
 _SAFE_SQUARES = (1e-250, 1e300)

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.special import ndtr
 
 from service.estimation.bias import first_order_bias
-from service.estimation.chart import Chart
 from service.estimation.design import Design, expected_sample
 from service.estimation.sample import Sample
+from service.estimation.search.chart import Chart
 from service.estimation.terms import contributions, log_probability
-from service.families.arrays import Array, Theta, quietly
 from service.families.univariate import Univariate
+from service.numerics.arrays import Array, Theta, quietly
 from service.simulation.study import Span, Study
 
 # Expectations are sums over these normal scores of the observations.

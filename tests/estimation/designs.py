@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from service.errors import NoEstimate
-from service.estimation import monte_carlo
+from service.estimation.checks import monte_carlo
 from tests.operations.calling import answer
 
 

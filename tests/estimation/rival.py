@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special, stats
 
-from service.estimation.chart import Chart
+from service.estimation.search.chart import Chart
 
 _SPACING = 1e-5
 _OUTSIDE = 1e10

@@ -11,8 +11,8 @@ from service.estimation.likelihood import Likelihood
 from service.estimation.outcome import Status
 from service.estimation.sample import Sample
 from service.estimation.terms import contributions
-from service.families.arrays import quietly
 from service.families.registry import FAMILIES
+from service.numerics.arrays import quietly
 
 INF = np.inf
 

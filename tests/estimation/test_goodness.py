@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from service.estimation.monte_carlo import significance
+from service.estimation.checks.monte_carlo import significance
 from tests.estimation.designs import DESIGNS, fit_p_values, histogram, stopped
 from tests.operations.calling import answer, codes
 

@@ -6,8 +6,8 @@ from scipy import integrate, interpolate, optimize, stats
 from scipy.special import gammaln
 
 from service.errors import TooLarge
+from service.estimation.bayes.posterior import posterior
 from service.estimation.fit import Fit, Options
-from service.estimation.posterior import posterior
 from service.estimation.sample import Sample
 from service.families.family import Belief, Model
 from service.families.registry import family_named

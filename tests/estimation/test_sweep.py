@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from service.estimation.fit import Fit
-from service.estimation.mle import general_mle
 from service.estimation.outcome import Status
+from service.estimation.search.mle import general_mle
 from tests.estimation.rival import End, Rival
 from tests.estimation.trials import trial_of
 from tests.families.references import NAMES

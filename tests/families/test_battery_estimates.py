@@ -8,9 +8,9 @@ from scipy.optimize import minimize
 from service.estimation import bias
 from service.estimation.fit import Fit, Options
 from service.estimation.likelihood import Likelihood
-from service.estimation.mle import general_mle
 from service.estimation.outcome import Status
 from service.estimation.sample import Sample
+from service.estimation.search.mle import general_mle
 from service.families.family import Method
 from service.families.values import Values
 from tests.families.references import NAMES, cases_of

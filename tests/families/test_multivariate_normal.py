@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from service.families import wishart
+from service.families.common import wishart
 from service.families.family import Belief
 from service.families.multivariate_normal import MultivariateNormal
 from service.families.normal import Normal

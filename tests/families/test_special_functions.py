@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
-from service.families import polygamma, stirling
-from service.families.incomplete import log_incomplete_beta, log_lower_gamma, log_upper_gamma
+from service.numerics import polygamma, stirling
+from service.numerics.incomplete import log_incomplete_beta, log_lower_gamma, log_upper_gamma
 
 pytestmark = pytest.mark.usefixtures("quiet")
 

@@ -1,0 +1,1 @@
+"""The posterior, by deterministic integration."""

@@ -1,0 +1,1 @@
+"""Tests and pictures that hold a fit against its data."""

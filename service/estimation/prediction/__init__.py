@@ -1,0 +1,1 @@
+"""Scoring and classifying new points."""

@@ -1,0 +1,1 @@
+"""Bases and estimators that families build on."""

@@ -1,0 +1,1 @@
+"""Array helpers and special functions that keep their digits. No statistics."""
