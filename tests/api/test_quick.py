@@ -34,6 +34,20 @@ def test_a_long_search_is_dropped_and_leaves_no_trace(lane):
     assert (np.geterr(), signal.getitimer(signal.ITIMER_REAL)) == (state, (0, 0))
 
 
+def test_a_kind_that_was_slow_is_not_tried_again_at_once(lane, monkeypatch):
+    tried = []
+    monkeypatch.setattr("service.api.quick.monotonic", lambda: 0)
+    monkeypatch.setattr(
+        "service.api.quick.answer", lambda _, body: (tried.append(body), wait_to_be_interrupted())
+    )
+    alike, other = b'{"data": [8, 3, 5.5]}', b'{"data": [1], "seed": 2}'
+    for body in (BODY, alike, other):
+        assert lane.attempt(Call("fit", "normal"), body) is None
+    monkeypatch.setattr("service.api.quick.monotonic", lambda: 60)
+    lane.attempt(Call("fit", "normal"), alike)
+    assert tried == [BODY, other, alike]
+
+
 def wait_to_be_interrupted():
     while True:
         signal.pause()
