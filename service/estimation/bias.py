@@ -12,7 +12,7 @@ from service.estimation.sample import Sample
 from service.estimation.search.chart import Chart
 from service.estimation.terms import contributions
 from service.families.univariate import Univariate
-from service.numerics.arrays import Array, Theta, some
+from service.numerics.arrays import Array, Theta, every, some
 
 _SPACING = 2e-3
 _BLOCK = 2**16
@@ -25,6 +25,10 @@ def corrected(likelihood: Likelihood, sample: Sample, peak: Peak) -> Theta:
     sound = family.correctable(theta, likelihood.n) & np.isfinite(peak.axes).all(axis=(0, 1))
     if not 0 < len(family.moving_rows) <= _MOST_PARAMETERS or not some(sound):
         return theta * np.nan
+    if not every(sound):
+        result, rows = theta * np.nan, np.flatnonzero(sound)
+        result[:, rows] = corrected(likelihood.take(rows), sample.take(rows), peak.take(rows))
+        return result
     # Expectations under the fitted model are far steadier than averages over a small sample.
     if design := Design.behind(likelihood):
         sample = expected_sample(family, theta, likelihood.n, design)

@@ -17,6 +17,7 @@ from service.numerics.lazy import lazy
 _BLOCK = 2**14
 _WORTH_MERGING = 300
 _WORTH_SUMMARISING = 3000
+_FINE_ROUNDING = 0.1  # of a standard deviation
 
 
 @dataclass(eq=False)
@@ -85,6 +86,19 @@ class Likelihood:
             if term.kind is not Kind.EXACT:
                 complete &= term.values.n == 0
         return complete
+
+    @property
+    def nearly_complete(self) -> Mask:
+        """The samples that are complete but for fine rounding, so that midpoints do not mislead."""
+        nearly = np.ones(self.batch, dtype=bool)
+        for term in self.terms:
+            if term.upper is not None and not term.is_window:
+                widest = (term.upper - term.values.x).max(axis=1)
+                sd = np.sqrt(self.summary._stand_ins.variance)
+                nearly &= (term.values.n == 0) | (widest < _FINE_ROUNDING * sd)
+            elif term.kind is not Kind.EXACT:
+                nearly &= term.values.n == 0
+        return nearly
 
     @lazy
     def n(self) -> Array:

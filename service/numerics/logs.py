@@ -19,8 +19,8 @@ def log_ratio(x: Array, reference: Array | float) -> Array:
 
 
 def log_complement(log_p: Array) -> Array:
-    """ln(1 − p) from ln p."""
-    return np.where(log_p > -LOG_2, np.log(-np.expm1(log_p)), np.log1p(-np.exp(log_p)))
+    """ln(1 − p) from ln p, as −ln(1 + odds), which cancels at neither end."""
+    return -np.log1p(1 / np.expm1(0 - log_p))  # not −log_p, which would make 1 / −0 of p = 1
 
 
 def log_failure(log_hazard: Array) -> Array:

@@ -42,7 +42,7 @@ def general_mle(likelihood: Likelihood) -> Peak:
 
 def _explore(likelihood: Likelihood) -> Peak:
     family, starts = likelihood.family, likelihood.starts
-    misleading = bool(family.fixed) or not every(likelihood.complete)
+    misleading = bool(family.fixed) or not every(likelihood.nearly_complete)
     if misleading:
         starts = np.hstack([starts, likelihood.spare_starts])
     peak = _from_starts(likelihood, starts)

@@ -7,6 +7,7 @@ from functools import reduce
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy.special import log_ndtr, ndtr
 
 from service.families.common import mixture_search
 from service.families.common.mixture_climb import climb, collapsed
@@ -14,9 +15,8 @@ from service.families.domains import POSITIVE, REAL
 from service.families.parameter import Parameter
 from service.families.univariate import Univariate
 from service.families.values import Values
-from service.numerics.arrays import Array, Mask, Theta, blocks
+from service.numerics.arrays import Array, Mask, Theta, blocks, some
 from service.numerics.lazy import lazy
-from service.numerics.logs import log_complement
 
 ESTIMATORS = (
     "Components are added one at a time, by splitting one or by placing one on a cluster, and each "
@@ -24,6 +24,7 @@ ESTIMATORS = (
     "maximum with no collapsed component. No bias correction. Profile intervals."
 )
 
+_UNDERFLOW = 1e-290
 _STARTS = 2
 _SPARE_STARTS, _SCATTERED, _WIDE = 4, 12, 40
 _MOST_VALUES, _SMOOTH_VALUES = 3000, 200
@@ -57,10 +58,10 @@ class Mixture(Univariate):
         return _log_sum([np.log(w) + self.part.log_density(x, t) for w, t in self._parts(theta)])
 
     def log_cdf(self, x: Array, theta: Theta) -> Array:
-        return self._log_tails(x, theta)[0]
+        return self._log_tail(x, theta, 1)
 
     def log_survival(self, x: Array, theta: Theta) -> Array:
-        return self._log_tails(x, theta)[1]
+        return self._log_tail(x, theta, -1)
 
     def mean_and_sd(self, theta: Theta) -> tuple[Array, Array]:
         groups = self._groups(theta)
@@ -137,14 +138,20 @@ class Mixture(Univariate):
         k = self.components
         return [(theta[index], theta[k + index :: k]) for index in range(k)]
 
-    def _log_tails(self, x: Array, theta: Theta) -> tuple[Array, Array]:
-        """The larger tail is taken from the smaller, since a sum near 1 has lost its digits."""
-        lower, upper = (
-            _log_sum([np.log(weight) + tail(x, own) for weight, own in self._parts(theta)])
-            for tail in (self.part.log_cdf, self.part.log_survival)
-        )
-        larger = log_complement(np.minimum(lower, upper))
-        return np.where(lower < upper, lower, larger), np.where(lower < upper, larger, upper)
+    def _log_tail(self, x: Array, theta: Theta, side: int) -> Array:
+        """ln P(side × X ≤ side × x). Both tails are summed, as a sum near 1 has lost its digits."""
+        tail: Array = 0.0
+        y, rest = self.as_normal(x), tail
+        parts = [(w, (y - own[0]) * (side / np.sqrt(own[1]))) for w, own in self._parts(theta)]
+        for weight, z in parts:
+            smaller = ndtr(-np.abs(z))
+            tail = tail + weight * np.where(z < 0, smaller, 1 - smaller)
+            rest = rest + weight * np.where(z < 0, 1 - smaller, smaller)
+        logs = np.where(tail < rest, np.log(tail), np.log1p(-rest))
+        if some(far := tail < _UNDERFLOW):
+            far_parts = (np.broadcast_arrays(weight, z) for weight, z in parts)
+            logs[far] = _log_sum([np.log(w[far]) + log_ndtr(z[far]) for w, z in far_parts])
+        return logs
 
     def _by_blocks(self, search: Callable[[Values], Array], values: Values) -> list[Theta]:
         """The mixtures that `search` finds, a few samples at a time, as thetas."""

@@ -81,28 +81,32 @@ def _derivatives(x: Array, shares: Array, mixtures: Array) -> tuple[Array, ...]:
     """
     count, _, components = mixtures.shape
     log_weights, means, log_sds = mixtures.transpose(1, 0, 2)[..., None]
-    z = (x[:, None] - means) * np.exp(-log_sds)
+    z = x[:, None] - means
+    z *= np.exp(-log_sds)
     squares = z * z
-    scores = np.empty((count, 3, *z.shape[1:]))
-    held = np.subtract(log_weights - log_sds, 0.5 * squares, out=scores[:, 0])
+    held = squares * -0.5
+    held += log_weights - log_sds
     top = held.max(axis=1)
     held -= top[:, None]
     np.exp(np.maximum(held, -100, out=held), out=held)  # subnormal numbers are slow
     total = held.sum(axis=1)
-    held /= total[:, None]
     weights = np.exp(log_weights[..., 0])
-    height = np.einsum("...n,...n->...", np.log(total) + top, shares) - weights.sum(axis=1)
+    height = np.vecdot(np.log(total) + top, shares) - weights.sum(axis=1)
 
+    # Each score carries the root of its value's share, so that their products carry all of it.
+    roots = np.sqrt(shares)
+    scores = np.empty((count, 3, *z.shape[1:]))
     squares -= 1
-    np.multiply(held, z, out=scores[:, 1])
-    np.multiply(held, squares, out=scores[:, 2])
-    weighted = scores * shares[:, None, None]
-    sums = weighted.sum(axis=-1)
+    np.multiply(held, (roots / total)[:, None], out=scores[:, 0])
+    np.multiply(scores[:, 0], z, out=scores[:, 1])
+    np.multiply(scores[:, 0], squares, out=scores[:, 2])
+    flat = scores.reshape(count, 3 * components, -1)
+    sums = (flat @ roots[..., None]).reshape(mixtures.shape)
     mass, first, second = sums.transpose(1, 0, 2)
-    third = np.einsum("ckn,ckn->ck", weighted[:, 2], z) - 2 * first
-    fourth = np.einsum("ckn,ckn->ck", weighted[:, 2], squares) - 2 * (second + mass)
-    flat = (count, 3 * components, -1)
-    curvature = weighted.reshape(flat) @ scores.reshape(flat).transpose(0, 2, 1)
+    weighted = np.multiply(scores[:, 2], roots[:, None], out=held)
+    third = np.vecdot(weighted, z) - 2 * first
+    fourth = np.vecdot(weighted, squares) - 2 * (second + mass)
+    curvature = flat @ flat.transpose(0, 2, 1)
     own = np.array(
         [[mass - weights, first, second], [first, second, third], [second, third, fourth]]
     )
