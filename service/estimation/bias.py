@@ -12,42 +12,50 @@ from service.estimation.sample import Sample
 from service.estimation.search.chart import Chart
 from service.estimation.terms import contributions
 from service.families.univariate import Univariate
-from service.numerics.arrays import Array, Theta, every, some
+from service.numerics.arrays import Array, Theta, every
 
 _SPACING = 2e-3
-_BLOCK = 2**16
+_BLOCK, _SAMPLES_AT_ONCE = 2**16, 256
 _MOST_PARAMETERS = 3
 
 
 def corrected(likelihood: Likelihood, sample: Sample, peak: Peak) -> Theta:
     """The MLE less its bias; NaN where there is no sound correction."""
     family, theta = likelihood.family, peak.theta
-    sound = family.correctable(theta, likelihood.n) & np.isfinite(peak.axes).all(axis=(0, 1))
-    if not 0 < len(family.moving_rows) <= _MOST_PARAMETERS or not some(sound):
-        return theta * np.nan
-    if not every(sound):
-        result, rows = theta * np.nan, np.flatnonzero(sound)
-        result[:, rows] = corrected(likelihood.take(rows), sample.take(rows), peak.take(rows))
+    result = theta * np.nan
+    if not 0 < len(family.moving_rows) <= _MOST_PARAMETERS:
         return result
+    sound = family.correctable(theta, likelihood.n) & np.isfinite(peak.axes).all(axis=(0, 1))
+    for row in family.free_rows:
+        # Near its limit an estimate is often infinite, and so is its bias.
+        if family.row_parameters[row].limit:
+            sound &= np.hypot.reduce(peak.axes[row], initial=0) < theta[row] / 2
+    if len(sound) <= _SAMPLES_AT_ONCE and every(sound):
+        return _less_bias(likelihood, sample, peak)
+    chosen = np.flatnonzero(sound)
+    for start in range(0, len(chosen), _SAMPLES_AT_ONCE):
+        rows = chosen[start : start + _SAMPLES_AT_ONCE]
+        result[:, rows] = _less_bias(likelihood.take(rows), sample.take(rows), peak.take(rows))
+    return result
+
+
+def _less_bias(likelihood: Likelihood, sample: Sample, peak: Peak) -> Theta:
+    family, theta = likelihood.family, peak.theta
     # Expectations under the fitted model are far steadier than averages over a small sample.
     if design := Design.behind(likelihood):
         sample = expected_sample(family, theta, likelihood.n, design)
-    bias, error = first_order_bias(family, sample, theta, peak.axes)
+    bias = first_order_bias(family, sample, theta, peak.axes)
     result = theta - bias
     for row, parameter in enumerate(family.row_parameters):
         if parameter.shifts_logs:  # equal to first order, but tames the estimate's long right tail
             result[row] = theta[row] / (1 + bias[row] / theta[row])
-        if parameter.limit:  # near its limit the estimate is often infinite, and so is its bias
-            sound &= (error[row] < theta[row] / 2) | (parameter.name in family.fixed)
     if family.unbounded:  # the support moves with the parameters, and must still hold the data
-        sound &= likelihood(result) > -np.inf
-    return np.where(sound, result, np.nan)
+        return np.where(likelihood(result) > -np.inf, result, np.nan)
+    return result
 
 
-def first_order_bias(
-    family: Univariate, sample: Sample, theta: Theta, axes: Array
-) -> tuple[Theta, Theta]:
-    """The bias K⁻¹ (Σ ℓᵣₛ ℓₜ + ½ Σ ℓᵣₛₜ) K⁻¹ₛₜ, with K = −Σ ℓᵣₛ, and the standard error.
+def first_order_bias(family: Univariate, sample: Sample, theta: Theta, axes: Array) -> Theta:
+    """The bias K⁻¹ (Σ ℓᵣₛ ℓₜ + ½ Σ ℓᵣₛₜ) K⁻¹ₛₜ, with K = −Σ ℓᵣₛ.
 
     `axes` only sets the scale of the differences.
     """
@@ -83,9 +91,7 @@ def first_order_bias(
     # A parameter is a curved function of the steps, which adds half its curvature times K⁻¹.
     changes = (points - points[:, :1]).transpose(1, 0, 2)
     slopes, bends = _along(first, changes), _along(second, changes)
-    bias = (slopes * in_steps[:, None]).sum(axis=0) + (bends * inverse[:, None]).sum(axis=0) / 2
-    spread = np.einsum("rkb,brs->skb", slopes, directions / np.sqrt(strengths)[:, None])
-    return bias, np.hypot.reduce(spread, axis=0, initial=0)
+    return (slopes * in_steps[:, None]).sum(axis=0) + (bends * inverse[:, None]).sum(axis=0) / 2
 
 
 def _along(weights: Array, values: Array) -> Array:

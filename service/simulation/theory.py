@@ -73,7 +73,7 @@ def asymptotics(study: Study) -> Asymptotics:
     error = np.hypot.reduce(axes, axis=1, initial=0)
     if np.all(family.correctable(theta, np.array([np.inf]))):
         sample = expected_sample(family, theta, np.ones(1), Design(right=limit))
-        drift = first_order_bias(family, sample, theta, axes[: len(theta), :, None])[0]
+        drift = first_order_bias(family, sample, theta, axes[: len(theta), :, None])
         bias = _carried(study, theta, drift, axes[: len(theta)])
         bias[np.abs(bias) < _NOISE * error] = 0
     if family.discrete:  # a count's quantile moves by jumps
