@@ -24,6 +24,7 @@ from service.families.parameter import About, Parameter
 from service.families.univariate import tails
 from service.families.values import Values
 from service.numerics.arrays import Array, Theta, by_distinct
+from service.numerics.lazy import lazy
 
 # Below this a float has lost digits.
 _SMALLEST_VARIANCE = np.finfo(float).smallest_normal
@@ -47,14 +48,14 @@ class MultivariateNormal(Family):
 
     dimension: int = 2
 
-    @property
+    @lazy
     def parameters(self) -> tuple[Parameter, Parameter]:
         d = self.dimension
         return Parameter("mean", REAL, (d,)), Parameter("covariance", REAL, (d, d))
 
     def split(self, theta: Theta) -> tuple[Array, Array]:
         """The mean (..., d) and the covariance (..., d, d), with the batch axes first."""
-        d, entries = self.dimension, np.moveaxis(theta, 0, -1)
+        d, entries = self.dimension, theta.transpose(*range(1, theta.ndim), 0)
         return entries[..., :d], entries[..., d:].reshape(*theta.shape[1:], d, d)
 
     def log_density(self, x: Array, theta: Theta) -> Array:
@@ -191,7 +192,9 @@ class MultivariateNormal(Family):
 
     def _sample_moments(self, values: Values) -> tuple[Array, Array]:
         scatter = scatter_of(values)
-        mean = np.broadcast_to(self.fixed.get("mean", scatter.mean), scatter.mean.shape)
+        if "mean" not in self.fixed:
+            return scatter
+        mean = np.broadcast_to(self.fixed["mean"], scatter.mean.shape)
         return mean, scatter.about(mean)
 
     def _mode(self, values: Values, k: float) -> Theta:
@@ -199,8 +202,9 @@ class MultivariateNormal(Family):
         mean, covariance = self._sample_moments(values)
         if "covariance" in self.fixed:
             return self.with_fixed(_join(mean, covariance))
-        kept = (values.n / (values.n + k))[:, None, None]
-        covariance = covariance * np.where(np.eye(self.dimension, dtype=bool), 1, kept)
+        if k:
+            kept = (values.n / (values.n + k))[:, None, None]
+            covariance = covariance * np.where(np.eye(self.dimension, dtype=bool), 1, kept)
         exists = has_full_rank(covariance, _rounding(mean))
         exists &= (variances(covariance) >= _SMALLEST_VARIANCE).all(axis=-1)
         return np.where(exists, _join(mean, covariance), np.nan)

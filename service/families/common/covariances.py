@@ -6,7 +6,7 @@ import numpy as np
 
 from service.families.common.summaries import remembered
 from service.families.values import Values
-from service.numerics.arrays import Array, Mask
+from service.numerics.arrays import Array, Mask, every
 from service.numerics.logs import LOG_2PI
 
 # A correlation matrix whose eigenvalues differ by more than this factor is singular up to rounding.
@@ -42,7 +42,7 @@ def outer(vector: Array) -> Array:
 
 
 def variances(covariance: Array) -> Array:
-    return np.diagonal(covariance, axis1=-2, axis2=-1)
+    return covariance.diagonal(0, -2, -1)
 
 
 def diagonal_matrix(vector: Array) -> Array:
@@ -112,4 +112,6 @@ def transform(matrix: Array, vectors: Array) -> Array:
 def _finite(matrices: Array) -> tuple[Array, Array]:
     """Which are finite, and the matrices with I for the others, which would fail a whole batch."""
     finite = np.asarray(np.isfinite(matrices).all(axis=(-2, -1)))
+    if every(finite):
+        return finite, matrices
     return finite, np.where(finite[..., None, None], matrices, np.eye(matrices.shape[-1]))
