@@ -1,4 +1,4 @@
-"""Runs each `curl` of the guide in a shell, and holds the answer to the JSON printed below it."""
+"""Runs each `curl` of the README and the guide, and holds the answer to the JSON below it."""
 
 import json
 import os
@@ -9,9 +9,18 @@ from pathlib import Path
 
 import pytest
 
-GUIDE = (Path(__file__).parents[1] / "docs" / "guide.md").read_text()
-SETUP, *COMMANDS = re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)
-ANSWERS = re.findall(r"```json\n(.*?)```", GUIDE, re.DOTALL)
+ROOT = Path(__file__).parents[1]
+
+
+def examples(page):
+    """Each command with its answer. The page's first block sets things up."""
+    text = (ROOT / page).read_text()
+    setup, *commands = re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
+    return setup, zip(commands, re.findall(r"```json\n(.*?)```", text, re.DOTALL), strict=True)
+
+
+SETUP, GUIDE = examples("docs/guide.md")
+EXAMPLES = [*examples("README.md")[1], *GUIDE]
 
 
 def shows(actual, printed):
@@ -27,10 +36,10 @@ def shows(actual, printed):
     return actual == printed
 
 
-@pytest.mark.parametrize(
-    ("command", "printed"), list(zip(COMMANDS, ANSWERS, strict=True)), ids=range(len(ANSWERS))
-)
-def test_the_guide_prints_what_the_service_says(command, printed, server):
-    variables = {"PATH": os.environ["PATH"], "MLE_URL": str(server.base_url).rstrip("/")}
-    output = subprocess.check_output(["sh", "-c", SETUP + command], env=variables)
+@pytest.mark.parametrize(("command", "printed"), EXAMPLES, ids=range(len(EXAMPLES)))
+def test_the_docs_print_what_the_service_says(command, printed, server):
+    url = str(server.base_url).rstrip("/")
+    script = SETUP + command.replace("localhost:8000", url)
+    variables = {"PATH": os.environ["PATH"], "MLE_URL": url}
+    output = subprocess.check_output(["sh", "-c", script], env=variables, cwd=ROOT)
     assert shows(json.loads(output), json.loads(printed, parse_float=Decimal)), output

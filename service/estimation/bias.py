@@ -30,7 +30,7 @@ def corrected(likelihood: Likelihood, sample: Sample, peak: Peak) -> Theta:
         # Near its limit an estimate is often infinite, and so is its bias.
         if family.row_parameters[row].limit:
             sound &= np.hypot.reduce(peak.axes[row], initial=0) < theta[row] / 2
-    if len(sound) <= _SAMPLES_AT_ONCE and every(sound):
+    if theta.shape[1] <= _SAMPLES_AT_ONCE and every(sound):
         return _less_bias(likelihood, sample, peak)
     chosen = np.flatnonzero(sound)
     for start in range(0, len(chosen), _SAMPLES_AT_ONCE):
