@@ -14,9 +14,10 @@ from service.schemas.base import pointer_to
 from service.schemas.groups import Grouping
 from service.schemas.limits import MOST_DIMENSIONS
 from service.schemas.observations import Observations
-from service.tables.cells import ends_in_total, is_numeric, read_labels, read_numbers, read_tokens
+from service.tables.cells import is_numeric, read_flags, read_labels, read_numbers, read_tokens
 from service.tables.limits import check_shape
 from service.tables.table import Layout, Table, listed, positional_name
+from service.tables.totals import ends_in_total
 
 FLAGS = ("event", "right_censored", "left_censored")
 CONSTANT_OR_COLUMN = ("trials", "exposure", "truncated_below", "truncated_above")
@@ -148,7 +149,8 @@ def _locate(
     if "data" not in columns and "successes" not in columns:
         columns["data"] = [_only_candidate(table, columns, observation)]
     if len(columns.get("data", ())) > (MOST_DIMENSIONS if observation == "row" else 1):
-        raise InvalidRequest.at("/data", "`data` names more columns than this family takes.")
+        detail = "`data` names more columns than this family takes."
+        raise InvalidRequest.at("/data", detail + _if_one_column(table))
     check_shape(len(table.rows), sum(map(len, columns.values())))
     return constants, columns
 
@@ -167,9 +169,12 @@ def _only_candidate(table: Table, columns: dict[str, list[int]], observation: st
         f"{listed([table.names[index] for index in candidates])}. "
         f"Choose with {'data=NAME,NAME,…' if observation == 'row' else 'data=NAME'}."
     )
-    if table.names == [positional_name(0), positional_name(1)] and table.separator in (",", " "):
-        detail += " If each line is one number, such as 1,5 or 1 500, set separator=none."
-    raise InvalidRequest.at("/data", detail)
+    raise InvalidRequest.at("/data", detail + _if_one_column(table))
+
+
+def _if_one_column(table: Table) -> str:
+    is_doubtful = len(table.names) == 2 and table.separator in (",", " ")
+    return " If each line is one number, such as 1,5 or 1 500, set separator=none." * is_doubtful
 
 
 def _read(table: Table, index: int, key: str, layout: Layout, observation: str) -> pl.Series:
@@ -178,8 +183,9 @@ def _read(table: Table, index: int, key: str, layout: Layout, observation: str) 
         return read_labels(table, index, pointer)
     if (key, observation) == ("data", "tokens"):
         return read_tokens(table, index, pointer)
-    flags = key in FLAGS or (key, observation) == ("data", "number")
-    return read_numbers(table, index, pointer, layout, flags)
+    if key in FLAGS:
+        return read_flags(table, index, pointer, layout)
+    return read_numbers(table, index, pointer, layout, (key, observation) == ("data", "number"))
 
 
 def _closes_with_total(

@@ -6,21 +6,22 @@ import polars as pl
 
 from service.errors import MOST_FAULTS_LISTED, Fault, InvalidRequest
 from service.tables.spelling import (
-    MINUS_SIGN,
+    MINUS_SIGNS,
     MISSING_LABELS,
     MISSING_NUMBERS,
     SPACING,
+    TRUTH_WORDS,
     WITH_COMMA,
     WITH_POINT,
     Mark,
     evident_marks,
     is_mostly_numbers,
+    is_number,
 )
 from service.tables.table import HEAD_ROWS, Layout, Table, quoted
 
-FLAGS = {word: word[0] in "ty" for word in ("true", "t", "yes", "y", "false", "f", "no", "n")}
+FLAGS = {word: word[0] in "ty1" for word in (*TRUTH_WORDS, *"tyfn10")}
 PATTERNS: dict[Mark, str] = {"point": WITH_POINT, "comma": WITH_COMMA}
-FEWEST_ADDENDS = 5
 
 
 def is_numeric(table: Table, index: int) -> bool:
@@ -76,6 +77,20 @@ def read_numbers(
     return numbers
 
 
+def read_flags(table: Table, index: int, pointer: str, layout: Layout) -> pl.Series:
+    """As booleans, or as numbers that are yet to be checked."""
+    try:
+        return read_numbers(table, index, pointer, layout, flags=True)
+    except InvalidRequest:
+        words = read_labels(table, index, pointer).str.to_lowercase()
+        position = (~words.is_in([*FLAGS, *MISSING_NUMBERS])).arg_max() or 0
+        raise InvalidRequest.at(
+            pointer,
+            f"{table.place(position, index)}, is not 0 or 1, true or false, or yes or no. Recode "
+            "the column, or set skip_rows for a row that is not data.",
+        ) from None
+
+
 def _convert(table: Table, index: int, cells: pl.Series, mark: Mark, pointer: str) -> pl.Series:
     cells = cells.str.to_lowercase().replace(MISSING_NUMBERS, None)
     wrong = ~cells.str.contains(PATTERNS[mark])
@@ -86,14 +101,23 @@ def _convert(table: Table, index: int, cells: pl.Series, mark: Mark, pointer: st
             table.place(position, index) for position in wrong.arg_true()[:MOST_FAULTS_LISTED]
         ]
         faults = [Fault(pointer, f"{place}, is not a number.") for place in places]
-        raise InvalidRequest(
-            f"{places[0]}, is not a number with a decimal {mark}. Correct or empty the cell, or "
-            "set decimal (point or comma), header_row, or skip_rows for a row that is not data.",
-            faults,
-        )
+        raise InvalidRequest(f"{places[0]}, {_why_no_number(cells.filter(wrong), mark)}", faults)
     decimal, group = ".," if mark == "point" else ",."
-    replacements = {decimal: ".", MINUS_SIGN: "-"} | dict.fromkeys(group + SPACING, "")
+    replacements = {decimal: "."} | dict.fromkeys(group + SPACING, "")
+    replacements |= dict.fromkeys(MINUS_SIGNS, "-")
     return cells.str.replace_many(replacements).cast(pl.Float64)
+
+
+def _why_no_number(wrong: pl.Series, mark: Mark) -> str:
+    if is_number(wrong[0]):
+        return (
+            f"is not a number with a decimal {mark}. Write the whole column in one way, or set "
+            "decimal=point or decimal=comma."
+        )
+    return (
+        "is not a plain number: units, currency signs, percentages and dates are not read. Correct "
+        "or empty the cell, or set skip_rows for a row that is not data, header_row or separator."
+    )
 
 
 def _find_decimal_mark(table: Table, index: int, cells: pl.Series, pointer: str) -> Mark:
@@ -115,10 +139,10 @@ def _find_decimal_mark(table: Table, index: int, cells: pl.Series, pointer: str)
         return elsewhere[0]
     if table.separator != ";" and not elsewhere:
         # A bare 950 beside 1,200 or 1.200 speaks for thousands.
-        has_wholes = cells.str.contains(r"^-?\d\d\d?$").any()
-        if has_commas and has_wholes and table.separator == ",":
+        wholes = cells.filter(cells.str.contains(r"^-?\d\d\d?$"))
+        if has_commas and len(wholes) and table.separator == ",":
             return "point"
-        if not has_commas and not (has_wholes and cells.filter(doubtful).str.ends_with("0").any()):
+        if not has_commas and not _could_be_thousands(cells.filter(doubtful), wholes):
             return "point"
     mark = "comma" if has_commas else "point"
     raise InvalidRequest.at(
@@ -128,6 +152,14 @@ def _find_decimal_mark(table: Table, index: int, cells: pl.Series, pointer: str)
     )
 
 
+def _could_be_thousands(pointed: pl.Series, wholes: pl.Series) -> bool:
+    """Beside 950, 1.200 would have been written 1.2, and 1.234 would be far smaller."""
+    if wholes.is_empty():
+        return False
+    largest = pointed.cast(pl.Float64, strict=False).abs().max()
+    return pointed.str.ends_with("0").any() or (wholes.cast(pl.Float64).abs() / 2 > largest).any()
+
+
 def _refuse_type(table: Table, index: int, pointer: str, expected: str) -> NoReturn:
     kind = table.cells.collect_schema().dtypes()[index].base_type()
     raise InvalidRequest.at(
@@ -135,12 +167,3 @@ def _refuse_type(table: Table, index: int, pointer: str, expected: str) -> NoRet
         f"Column {quoted(table.names[index])} is of type {kind} and cannot be read as {expected}. "
         "Convert it, or name another column.",
     )
-
-
-def ends_in_total(numbers: pl.Series) -> bool:
-    """Whether the last cell is the sum of those above it, like a total with no label."""
-    addends, last = numbers[:-1], numbers[-1]
-    if last is None or (addends > 0).sum() < FEWEST_ADDENDS or (addends < 0).any():
-        return False
-    total = float(addends.sum())
-    return bool(abs(last - total) <= 1e-9 * total and last > addends.max())

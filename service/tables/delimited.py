@@ -20,23 +20,27 @@ from service.tables.table import HEAD_ROWS, Layout
 NO_SEPARATOR = "\x1f"
 # In order of preference: a comma also turns up inside numbers and names.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
-HEAD_CHARACTERS = 1 << 20
+HEAD_CHARACTERS = 1 << 24
+csv.field_size_limit(2**31 - 1)  # The limit on a body bounds a cell.
+_LINE = re.compile(r"(?m)^(.*)$")
 # Three or more numbers typed on one line, with the same separator throughout.
 _LIST = r"\s*+{0}({1}){0}(?:\1{0})++[,;]?\s*+"
-_DIGITS = r"[-+.\deE]++"
+_DIGITS = r"(?:[-+.\deE]++|NA|NaN|nan|null)"
 _COMMA_LIST = re.compile(_LIST.format(_DIGITS, ", ?"))
 _OTHER_LIST = re.compile(_LIST.format(f"{_DIGITS}(?:,{_DIGITS})?+", r"[;\t ] ?"))
 
 
 def read_delimited(content: bytes, layout: Layout) -> Grid:
     text = _decode(content)
+    if re.match(r'\s*(\[\s*)?{\s*"[^"]*"\s*:', text):
+        raise InvalidRequest("The file is JSON. Send it as the body, typed application/json.")
     separator = SEPARATORS.get(layout.separator or "", NO_SEPARATOR)
     if hint := re.match(r"sep=([\t;|,])(?=\n)", text):  # Excel's own way to name the separator.
         text = text[hint.end() :]
     if layout.separator is None and not layout.header_row and (column := _list_as_column(text)):
         text, layout = column, replace(layout, separator="none")
     length = (layout.header_row or 0) + 2 * HEAD_ROWS
-    lines = text[:HEAD_CHARACTERS].split("\n", length)[:length]
+    lines = [line[1] for line in islice(_LINE.finditer(text, 0, HEAD_CHARACTERS), length)]
     if layout.separator is None:
         separator = hint[1] if hint else _find_separator(lines, layout)
     head = _split(lines, separator)
@@ -60,18 +64,17 @@ def _decode(content: bytes) -> str:
 
 def _list_as_column(text: str) -> str | None:
     """A list of numbers with each on a line of its own. Only brackets let it span lines."""
-    if bracketed := re.fullmatch(r"\s*+\[([^]]*+)]\s*+", text):
+    if bracketed := re.fullmatch(r"\s*+(?:\[|c?\()([^])]*+)[])]\s*+", text):
         text = re.sub(r"\s+", " ", bracketed[1])
+    elif text.find("\n") in (-1, len(text) - 1):
+        text = re.sub("  +", " ", text)
     found = _COMMA_LIST.fullmatch(text) or _OTHER_LIST.fullmatch(text)
     return found and text.strip().rstrip(",;").replace(found[1], "\n")
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:
     text = io.StringIO("\n".join(lines))
-    try:
-        return list(csv.reader(text, delimiter=separator, skipinitialspace=True))
-    except csv.Error:  # A cell too long for this separator to be the right one.
-        return []
+    return list(csv.reader(text, delimiter=separator, skipinitialspace=True))
 
 
 def _find_separator(lines: list[str], layout: Layout) -> str:
@@ -81,7 +84,7 @@ def _find_separator(lines: list[str], layout: Layout) -> str:
     best, most = NO_SEPARATOR, min(len(lines) - 1, 1)
     for separator in SEPARATORS.values():
         rows = [row for row in _split(lines, separator) if len(row) > 1]
-        if separator == "," and _commas_are_in_numbers(lines, layout):
+        if separator in ", " and _is_inside_numbers(separator, lines, layout):
             continue
         if separator == " ":  # Names have spaces too, so only rows of numbers are evidence.
             rows = [row for row in rows if best == NO_SEPARATOR and all(map(is_number, row))]
@@ -94,17 +97,17 @@ def _find_separator(lines: list[str], layout: Layout) -> str:
     return best
 
 
-def _commas_are_in_numbers(lines: list[str], layout: Layout) -> bool:
-    """Whether lines such as 1,5 are one column: they are, unless the top line has a comma too."""
+def _is_inside_numbers(mark: str, lines: list[str], layout: Layout) -> bool:
+    """Whether lines such as 1,5 or 1 500 are one column: yes, unless the top line has the mark."""
     numbers = [line for line in lines if is_number(line)]
-    if not any("," in line for line in numbers) or 2 * len(numbers) < len(lines) - 3:
+    if not any(mark in line for line in numbers) or 2 * len(numbers) < len(lines) - 3:
         return False
     start = lines.index(numbers[0])
-    if layout.decimal == "comma":
+    if (layout.decimal, mark) == ("comma", ","):
         return True
     if start:
-        return len(_split([lines[start - 1]], ",")[0]) == 1
-    return not all("," in line for line in numbers)
+        return len(_split([lines[start - 1]], mark)[0]) == 1
+    return not all(mark in line for line in numbers)
 
 
 def _parse(text: str, separator: str, width: int) -> pl.DataFrame:
@@ -144,6 +147,6 @@ def _parse_untidy(text: str, separator: str, schema: dict[str, type[pl.String]])
             blocks.append(pl.DataFrame(block, schema=schema, orient="row"))
     except csv.Error:
         raise InvalidRequest(
-            f"Row {count + 1} has a quote that is not closed at the end of its cell, or a cell of "
-            f"over {csv.field_size_limit():,} characters. Write a quote inside quotes twice."
+            f"Row {count + 1} has a quote that is not closed at the end of its cell. "
+            "Write a quote inside quotes twice."
         ) from None

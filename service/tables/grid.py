@@ -10,17 +10,14 @@ from typing import NamedTuple
 import polars as pl
 
 from service.errors import InvalidRequest
-from service.tables.spelling import is_missing, is_mostly_numbers, is_number, is_value
+from service.tables.spelling import TRUTH_WORDS, is_missing, is_mostly_numbers, is_number, is_value
 from service.tables.table import HEAD_ROWS, Layout, Table, fold, positional_name, quoted
+from service.tables.totals import is_closing_summary, is_total
 
 ROW = "row"
 
 _YEAR = re.compile(r"(19|20)\d\d")
-_TOTAL = r"(?i)^((sub|grand)[ -]?)?totals?:?$"
-_SUMMARY = (
-    r"(?i)^(.* total|total .*|sum|summe|gesamt|mean|average|avg|median|sd|std|stdev|count|min|max)"
-    r"[.:]?$"
-)
+_RULE = re.compile(r"(:?[-=]{3,}:?,+){2,}")  # drawn under a header, as in Markdown
 
 
 @dataclass(frozen=True)
@@ -41,6 +38,14 @@ class Line(NamedTuple):
     def extent(self) -> int:
         return max((index + 1 for index, cell in enumerate(self.cells) if cell), default=0)
 
+    @property
+    def holds_flags(self) -> bool:
+        return all(cell.lower() in TRUTH_WORDS for cell in self.cells if cell)
+
+    @property
+    def is_rule(self) -> bool:
+        return bool(_RULE.fullmatch(",".join([*self.cells, ""]).lstrip(",")))
+
 
 def find_table(grid: Grid, layout: Layout, wanted: Collection[str]) -> Table:
     """`wanted` holds the column names that the caller asked for, which mark the header."""
@@ -52,9 +57,12 @@ def find_table(grid: Grid, layout: Layout, wanted: Collection[str]) -> Table:
         Line(number, [cell or "" for cell in rest])
         for number, *rest in _from(filled, layout.header_row or 0).head(HEAD_ROWS).iter_rows()
     ]
-    if not lines:
+    filled = _without(filled, [line.number for line in lines if line.is_rule])
+    if not (lines := [line for line in lines if not line.is_rule]):
         raise InvalidRequest("The file holds no data.")
     top, is_header = _find_top(lines, layout, wanted)
+    if not is_header:
+        top = _first_row(top, lines, grid.field_counts)
     if top.number <= len(grid.field_counts) and is_header:
         _refuse_overflow(filled, columns[grid.field_counts[top.number - 1] :], top.number)
     body = _from(filled, top.number + is_header)
@@ -67,10 +75,10 @@ def find_table(grid: Grid, layout: Layout, wanted: Collection[str]) -> Table:
     if len(names) == 1:  # A blank row among the values is then an empty cell, and counts as one.
         body = _from(cells[: cells[ROW].search_sorted(body[ROW][-1]) + 1], top.number + is_header)
     numeric = _numeric_columns([line for line in lines if line.number >= body[ROW][0]])
-    labels = {column: names[column] for column in names if columns.index(column) not in numeric}
-    totals = _find_totals(body, labels, layout) if numeric else []
+    totals = _find_totals(body, names, layout) if numeric and len(names) > 1 else []
     body = _without(body, totals)
     guessed = is_header and not numeric and layout.header_row is None and not _names(top, wanted)
+    guessed = guessed and not all(line.holds_flags for line in lines if line.number > top.number)
     return Table(
         list(names.values()),
         body.select(list(names)).lazy(),
@@ -120,13 +128,25 @@ def _find_top(lines: list[Line], layout: Layout, wanted: Collection[str]) -> tup
         return max(named, key=lambda line: (_names(line, wanted), line.extent)), True
     if not numeric:
         top = lines[start]
-        return top, not _recurs(top, lines[start + 1 :])
+        return top, not (top.holds_flags or _recurs(top, lines[start + 1 :]))
     if first_data > start:
         return _choose_header(lines[start:first_data]), True
     if start and sum(map(bool, lines[start - 1].cells)) > 1:  # A header with unnamed last columns.
         return lines[start - 1], not _is_data(lines[start - 1], numeric)
     _refuse_numeric_header(lines[start], lines[start + 1 :], numeric)
     return lines[start], False
+
+
+def _first_row(top: Line, lines: list[Line], field_counts: Sequence[int]) -> Line:
+    """With no header, a row just above that has room for numbers and lacks them is no title."""
+    numeric, fields = _numeric_columns(lines[lines.index(top) :]), dict(enumerate(field_counts, 1))
+    for line in reversed(lines[: lines.index(top)]):
+        if line.number < top.number - 1 or fields.get(line.number) != fields.get(top.number):
+            break
+        if not numeric or any(line.cells[index] for index in numeric):
+            break
+        top = line
+    return top
 
 
 def _numeric_columns(lines: list[Line]) -> set[int]:
@@ -170,12 +190,15 @@ def _choose_header(candidates: list[Line]) -> Line:
 
 
 def _refuse_numeric_header(top: Line, below: list[Line], numeric: set[int]) -> None:
-    """Years, or the 0, 1, 2 that pandas writes, above values of another kind."""
+    """Years, doses, or the 0, 1, 2 that pandas writes, above values of another kind."""
+    are_whole = len(numeric) > 1 and all(
+        line.cells[index].isdigit() == (line is top) for line in (top, *below) for index in numeric
+    )
     for place, index in enumerate(sorted(numeric)):
         cell, others = top.cells[index], [line.cells[index] for line in below]
         is_year = _YEAR.fullmatch(cell) and not any(re.match(r"\d{4}\b", other) for other in others)
-        is_position = cell in (str(place), str(index - 1)) and len(others) >= 10
-        if others and (is_year or (is_position and not any(map(str.isdigit, others)))):
+        is_name = (are_whole or cell in (str(place), str(index - 1))) and len(others) >= 10
+        if others and (is_year or (is_name and not any(map(str.isdigit, others)))):
             raise InvalidRequest.at(
                 "/header_row",
                 f"Row {top.number}, column {index + 1}, could be a column's name or a value. "
@@ -197,18 +220,16 @@ def overflow(row: int) -> InvalidRequest:
     )
 
 
-def _find_totals(body: pl.DataFrame, labels: dict[str, str], layout: Layout) -> list[int]:
-    """Rows labelled "Total" anywhere, and a closing run of rows labelled as summaries."""
+def _find_totals(body: pl.DataFrame, names: dict[str, str], layout: Layout) -> list[int]:
+    """Rows labelled as totals anywhere, and a closing run of rows labelled as summaries."""
     if layout.totals == "keep":
         return []
     rows: set[int] = set()
-    last = body.tail(HEAD_ROWS).reverse()
-    for column, name in labels.items():
-        distinct = body[column].unique()
-        closing = last[column].str.contains(_SUMMARY) | last[column].str.contains(_TOTAL)
-        closing = (closing & last[column].is_unique()).fill_null(False).cum_min()
-        anywhere = body[column].is_in(distinct.filter(distinct.str.contains(_TOTAL)).to_list())
-        rows.update(last[ROW].filter(closing), body[ROW].filter(anywhere))
+    # A lone cell is a note, which may follow the summaries.
+    last = body.tail(HEAD_ROWS).filter(pl.sum_horizontal(pl.exclude(ROW).is_not_null()) > 1)
+    for column, name in names.items():
+        rows.update(last[ROW].filter(is_closing_summary(last[column])))
+        rows.update(body[ROW].filter(is_total(body[column])))
         if rows and layout.totals is None:
             raise InvalidRequest.at(
                 "/totals",

@@ -15,6 +15,7 @@ MOST_CELLS = 64_000_000
 MOST_UNPACKED_BYTES = 1 << 30
 
 ZSTD_MAGIC, LZ4_MAGIC = 0xFD2FB528, 0x184D2204
+_HAS_CONTENT = rb'"[^>/]*+>'  # A blank cell that is only styled closes its own tag.
 
 
 def check_shape(rows: int, columns: int) -> None:
@@ -42,9 +43,10 @@ def check_workbook(content: bytes) -> None:
     parts = {name: archive.read(name) for name in archive.namelist() if name.endswith(".xml")}
     lengths = np.array(list(map(len, parts.pop("xl/sharedStrings.xml", b"").split(b"</si>"))))
     for part in parts.values():
-        letters = set(re.findall(rb' r="([A-Z]+)', part))
+        letters = set(re.findall(rb' r="([A-Z]+)\d+' + _HAS_CONTENT, part))
+        rows = set(re.findall(rb' r="[A-Z]+(\d{1,9})' + _HAS_CONTENT, part))
         columns = max(map(_column_number, letters), default=0)
-        check_shape(max(map(int, re.findall(rb'row r="(\d+)', part)), default=0), columns)
+        check_shape(max(map(int, rows), default=0), columns)
         uses = np.array(re.findall(rb't="s"[^>]*><v>(\d{1,9})', part), dtype=int)
         check_unpacked(lengths.take(uses, mode="clip").sum())
 

@@ -12,7 +12,8 @@ MISSING_LABELS = ("", "NA")
 MISSING_NUMBERS = ("", "na", "n/a", "#n/a", "nan", "null")
 
 SPACING = " \u00a0\u202f\u2009'’"
-MINUS_SIGN = "−"
+MINUS_SIGNS = "−–"
+TRUTH_WORDS = ("true", "false", "yes", "no")
 
 
 def number_pattern(decimal_mark: str, group_marks: str) -> str:
@@ -22,14 +23,14 @@ def number_pattern(decimal_mark: str, group_marks: str) -> str:
     whole += rf"|[1-9][0-9]?(?:{group}[0-9]{{2}})+{group}[0-9]{{3}}"
     mark = f"[{decimal_mark}]"
     digits = rf"(?:{whole})(?:{mark}[0-9]*)?|{mark}[0-9]+"
-    return rf"^[-+{MINUS_SIGN}]?(?:(?:{digits})(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))$"
+    return rf"^[-+{MINUS_SIGNS}]?(?:(?:{digits})(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))$"
 
 
 WITH_POINT = number_pattern(".", "," + SPACING)
 WITH_COMMA = number_pattern(",", "." + SPACING)
 _NUMBER = re.compile(f"{WITH_POINT}|{WITH_COMMA}")
 _WITH_UNIT = re.compile(r"-?[$€£¥] ?[\d.,]+|-?[\d.,]+(\s?[%$€£¥]|\s[^\d\s]{1,4})")
-_FLAWED_NUMBER = re.compile(r"\W*\d(?!.*[^\W\d]{3})")
+_FLAWED_NUMBER = re.compile(r"\W*\d(?!.*[^\W\d]{3})|[-–—?.*]+$")
 
 
 def is_number(cell: str) -> bool:
@@ -41,7 +42,7 @@ def is_missing(cell: str) -> bool:
 
 
 def is_value(cell: str) -> bool:
-    """Whether a cell is a number or an attempt at one (<5, 12 kg, a date), rather than a name."""
+    """Whether a cell is a number or stands for one (<5, 12 kg, ?, a date), rather than a name."""
     return is_number(cell) or bool(_FLAWED_NUMBER.match(cell))
 
 

@@ -14,11 +14,17 @@ def read_workbook(content: bytes, layout: Layout) -> Grid:
     book = fastexcel.read_excel(content)
     name = _choose_sheet(book, layout.sheet)
     texts, numbers = _load(book, name, "string"), _load(book, name, "float")
-    return Grid(pl.DataFrame(list(map(_restore_digits, texts, numbers))))
+    return Grid(pl.DataFrame(list(map(_restore_digits, map(_plain_dates, texts), numbers))))
 
 
 def _load(book: fastexcel.ExcelReader, name: str, kind: Literal["string", "float"]) -> pl.DataFrame:
     return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
+
+
+def _plain_dates(texts: pl.Series) -> pl.Series:
+    """The reader gives every date a time of day."""
+    dates = texts.str.strip_suffix(" 00:00:00")
+    return texts if dates.str.contains(r" \d\d:\d\d:").any() else dates
 
 
 def _restore_digits(texts: pl.Series, numbers: pl.Series) -> pl.Series:

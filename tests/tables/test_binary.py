@@ -108,3 +108,15 @@ def test_a_zip_that_is_no_workbook_is_refused():
         archive.writestr("data.csv", "1\n2\n")
     with pytest.raises(InvalidRequest, match="cannot be read"):
         read(out.getvalue())
+
+
+def test_a_sheet_with_dates_and_styled_blanks_reads_like_its_csv():
+    out = io.BytesIO()
+    with xlsxwriter.Workbook(out, {"default_date_format": "yyyy-mm-dd"}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["day", datetime.date(2024, 1, 1), datetime.date(2024, 1, 2)])
+        sheet.write_column(0, 1, ["x", 1.5, 2.5])
+        sheet.write_blank(1_048_575, 16_383, None, book.add_format({"bold": True}))
+    fields = read(out.getvalue(), "groups=day").fields
+    assert fields["data"].tolist() == [1.5, 2.5]
+    assert fields["groups"].labels == ["2024-01-01", "2024-01-02"]

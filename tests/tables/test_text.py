@@ -48,6 +48,12 @@ AS_PEOPLE_SAVE_THEM = {
     "one line of decimal commas": "1,5; 2,5; 1234",
     "one line of decimal commas and spaces": "1,5 2,5 1234",
     "a list in brackets": "[\n  1.5,\n  2.5,\n  1234\n]\n",
+    "a vector of R": "c(1.5, 2.5, 1234)",
+    "one line with uneven spaces": "1.5  2.5   1234\n",
+    "one column of thousands spaces": "x\n1,5\n2,5\n1 234\n",
+    "Markdown": "| name | x |\n|---|---:|\n| a | 1.5 |\n| b | 2.5 |\n| c | 1234 |\n",
+    "a long cell": f"note,x\n{'a' * 2_000_000},1.5\nb,2.5\nc,1234\n",
+    "a long cell, untidy": f'note,x\n"{"a" * 200_000}" ,1.5\nb,2.5\nc,1234\n',
     "exponents": "x\n15E-1\n+2.5\n1.234e3\n",
 }
 
@@ -87,6 +93,14 @@ def test_encodings(encoding, name):
         ("x,X\n1,2\n3,4\n", "data=X", [2, 4]),
         ('"a,b",c\n1,2\n3,4\n', "data=a,b", [1, 3]),
         ("rating,x\naverage,1\ngood,2\naverage,4\n", "", [1, 2, 4]),
+        ("x\n1 200\n2 300\n4 500\n", "data=x", [1200, 2300, 4500]),
+        ("1,5\n" + "2,1.5\n" * 10, "data=2", [5] + [1.5] * 10),
+        ("x\n–1.5\n2\n", "", [-1.5, 2]),
+        ("x\n12.345\n67.891\n100\n", "", [12.345, 67.891, 100]),
+        ("g,x\nm,1\nn,2\n", "", [1, 2]),
+        ("g,x\nIron total,1\nZinc,2\n", "", [1, 2]),
+        ("TRUE\nFALSE\nFALSE\n", "", [1, 0, 0]),
+        ("ok\nyes\n0\n", "", [1, 0]),
         ("ok\nTRUE\nfalse\nyes\n", "", [1, 0, 1]),
     ],
 )
@@ -106,6 +120,14 @@ def test_readings(text, query, expected):
         ("g,x\na,1\nTotal,1\nb,2\n", "", "Row 3, column 'g'", "totals=keep", [1, 1, 2]),
         ("g,x\na,1\nb,3\nMean,2\nSD,1\n", "", "Row 4, column 'g'", "totals=skip", [1, 3]),
         ("x\n1\n2\n3\n4\n5\n15\n", "", "Row 7, column 'x'", "totals=skip", [1, 2, 3, 4, 5]),
+        ("id,x\n1,1\n2,2\n3,4\nTotal,7\n", "data=x", "Row 5", "data=x&totals=skip", [1, 2, 4]),
+        ("id,x\n1,1\n2,2\n3,6\nMean,3\n", "data=x", "Row 5", "data=x&totals=skip", [1, 2, 6]),
+        ("g,x\na,1\na Total,1\nb,2\nb Total,2\nTotal,3\n", "", "Row 3", "totals=skip", [1, 2]),
+        ("g,x\na,1\nb,3\nMean,2\nStd. Dev.,1\nN,2\nBy me\n", "", "Row 4", "totals=skip", [1, 3]),
+        ("x\n1.201\n2.351\n950\n", "", "Row 2, column 'x'", "decimal=comma", [1201, 2351, 950]),
+        ("Mass, kg\n1,5\n2,5\n", "", "'Mass', 'kg'", "separator=none", [1.5, 2.5]),
+        ("a,?\nb,2\nc,1\n", "data=2", "Row 1, column 'column_2'", "skip_rows=1", [2, 1]),
+        ("g,5,9\n" + "a,1.5,2.5\n" * 10, "data=2", "Row 1", "data=2&header_row=1", [1.5] * 10),
         ("x,x\n1,2\n3,4\n", "data=x", "column_1, column_2", "data=column_2", [2, 4]),
         ("2020\n1.5\n2.5\n", "", "Row 1, column 1", "header_row=1", [1.5, 2.5]),
         ("0\n" + "1.5\n" * 12, "", "Row 1, column 1", "header_row=1", [1.5] * 12),
@@ -137,6 +159,10 @@ def test_a_doubt_is_refused_with_its_place_and_the_option_that_settles_it(
         ("g,x\na,1,5\nb,2,5\n", "data=x", "Row 2 has more cells"),
         (f"x,y\n{LONG.replace(chr(10), ',1' + chr(10))},1\n1,2,3\n", "data=x", "Row 502 has more"),
         ('g,x\na,1\n"b,2\nc,3\n', "", "Row 3 has a quote"),
+        ("12, 15,18, 20", "", "several numeric columns"),
+        ('{"data": [1, 2, 3]}', "", "is JSON"),
+        ("x\n5%\n6%\n", "", "percentages"),
+        ("x,e\n1,yes\n2,dead\n", "data=x&event=e", "Row 3, column 'e', is not 0 or 1"),
         ("x\n1\n", "data=y", "Its columns are 'x'"),
         ("x,20\n1,2\n", "data=x&trials=20", "both a number and a column"),
         ("x\n1\n\0\n", "", "not text"),
@@ -154,6 +180,13 @@ def test_gaps_are_counted_except_where_they_mean_no_bound():
     [warning] = selection.warnings
     assert warning["count"] == 2
     assert "rows 3, 6" in warning["detail"]
+
+
+@pytest.mark.parametrize("text", ["a,\nb,2\nc,1\n", "NA, 2, 1"])
+def test_a_gap_in_the_first_row_is_counted_where_there_is_no_header(text):
+    selection = read(text)
+    assert selection.fields["data"].tolist() == [2, 1]
+    assert "(row 1)" in selection.warnings[0]["detail"]
 
 
 def test_labels_stay_text():
