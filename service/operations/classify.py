@@ -7,14 +7,15 @@ import numpy as np
 from service.errors import Fault, InvalidRequest, Refusal, TooLarge
 from service.estimation.prediction import classifier
 from service.estimation.prediction.classifier import Feature
-from service.estimation.prediction.points import NumberPoints, Points, TokenPoints
+from service.estimation.prediction.points import LabelPoints, NumberPoints, TokenPoints
 from service.families.family import Family
 from service.families.univariate import Univariate
 from service.numerics.arrays import Theta, quietly
+from service.operations.diagnostics import Warnings, warn
 from service.operations.models import read_model
 from service.operations.observations import check_fields
 from service.operations.score import read_new_numbers
-from service.operations.structured import read_points
+from service.operations.structured import numbers_with_gaps, read_points
 from service.schemas.base import pointer_to
 from service.schemas.classify import Classifier, ClassifyRequest, quoted
 from service.schemas.limits import MOST_CLASSIFIED_VALUES
@@ -26,11 +27,12 @@ Models = list[tuple[Family, Theta]]
 @quietly
 def classify(request: ClassifyRequest) -> dict[str, Any]:
     classes = request.classifier.classes
-    features, warnings = {}, []
+    features: dict[str, Feature] = {}
+    warnings: Warnings = []
     for name in request.features:
         models = _read_models(request.classifier, name)
         try:
-            features[name] = _read_feature(request, name, models)
+            features[name] = _read_feature(request, name, models, warnings)
         except Refusal as refusal:
             faults = [Fault(_moved(pointer, name), detail) for pointer, detail in refusal.faults]
             raise type(refusal)(f"Feature {quoted(name)}: {refusal.detail}", faults) from None
@@ -51,13 +53,13 @@ def classify(request: ClassifyRequest) -> dict[str, Any]:
             f"{len(absent):,} of the classifier's features were not sent and count as missing, "
             f"the first being {quoted(absent[0])}."
         )
-        warnings.append({"code": "features_missing", "detail": detail})
+        warn(warnings, "features_missing", detail)
     if (impossible := np.flatnonzero(verdicts.classes < 0)).size:
         detail = (
             f"No class can produce {len(impossible):,} of the points, the first at position "
             f"{impossible[0]}. Their label and probabilities are null."
         )
-        warnings.append({"code": "impossible", "detail": detail})
+        warn(warnings, "impossible", detail)
     return {
         "labels": np.array([*classes, None], dtype=object)[verdicts.classes].tolist(),
         "probabilities": dict(zip(classes, verdicts.probabilities, strict=True)),
@@ -90,23 +92,36 @@ def _kind(family: Family) -> tuple[str, bool, int]:
     return family.observation, family.discrete, width
 
 
-def _read_feature(request: ClassifyRequest, name: str, models: Models) -> Feature:
+def _read_feature(
+    request: ClassifyRequest, name: str, models: Models, warnings: Warnings
+) -> Feature:
     sizes = {"trials": request.trials.get(name), "exposure": request.exposure.get(name)}
     given: dict[str, Any] = {field: size for field, size in sizes.items() if size is not None}
     observations = Observations.model_construct(data=request.features[name], **given)
-    points: Points
+    if isinstance(first := models[0][0], Univariate):
+        return _read_numbers(observations, models)
+    check_fields(first, observations)
+    points = read_points(first, observations.data)
+    if not isinstance(points, TokenPoints):
+        return Feature(points, models)
+    known = points.known_to(models)
+    skipped = len(points.coded.codes) - len(known.coded.codes)
+    # Most texts hold a new word, so tokens are worth a warning only if all are new.
+    if skipped and (isinstance(points, LabelPoints) or not known.coded.labels):
+        detail = f"No class has seen {skipped:,} of the values, so they count as missing."
+        warn(warnings, "unseen_labels", f"Feature {quoted(name)}: {detail}")
+    return Feature(known, models)
+
+
+def _read_numbers(observations: Observations, models: Models) -> Feature:
+    observations.data = numbers_with_gaps(observations.data)
     sized: Models = []
     for family, theta in models:
-        if isinstance(family, Univariate):
-            family, sample = read_new_numbers(family, observations)
-            points = NumberPoints(sample.x[0], None if sample.sizes is None else sample.sizes[0])
+        assert isinstance(family, Univariate)
+        family, sample = read_new_numbers(family, observations)
         sized.append((family, theta))
-    if not isinstance(family, Univariate):
-        check_fields(family, observations)
-        points = read_points(family, observations.data)
-        if isinstance(points, TokenPoints):
-            points = points.known_to(models)
-    return Feature(points, sized)
+    sizes = None if sample.sizes is None else sample.sizes[0]
+    return Feature(NumberPoints(sample.x[0], sizes), sized)
 
 
 def _moved(pointer: str, name: str) -> str:

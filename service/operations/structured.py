@@ -104,9 +104,20 @@ def missing(data: Any) -> Mask:
     return np.isnan(data).reshape(len(data), -1).all(axis=1)
 
 
+def numbers_with_gaps(data: Any) -> Any:
+    """Booleans among nulls stay a list until the family says whether they are labels."""
+    return np.array(data, dtype=float) if _are_flags_with_gaps(data) else data
+
+
+def _are_flags_with_gaps(data: Any) -> bool:
+    return isinstance(data, list) and isinstance(_first(data), bool)
+
+
 def _single_labels(family: Family, data: Any) -> Coded:
     if isinstance(data, list) and isinstance(_first(data), str):
         return code_texts(data)
+    if _are_flags_with_gaps(data):
+        return code_texts([flag if flag is None else label_text(flag) for flag in data])
     if not (isinstance(data, np.ndarray) and data.ndim == 1):
         raise _wrong_kind(family, data, 'one label, as in ["red", "blue", "red"]')
     if (inexact := np.abs(data) >= _LARGEST_EXACT).any():

@@ -30,7 +30,13 @@ from service.numerics.arrays import Array, Theta, quietly
 from service.operations.models import read_fixed
 from service.operations.observations import check_fields, impossible_rows, read_columns
 from service.operations.options import smoothed
-from service.operations.structured import code_texts, missing, read_labels, read_rows
+from service.operations.structured import (
+    code_texts,
+    missing,
+    numbers_with_gaps,
+    read_labels,
+    read_rows,
+)
 from service.schemas.base import pointer_to
 from service.schemas.classify import Feature, FitClassifierRequest, quoted
 from service.schemas.fit import FitRequest
@@ -100,6 +106,7 @@ class _Trainer:
         if missing(feature.data).all():
             raise InvalidRequest.at("/data", "Every value is missing. Leave this feature out.")
         if isinstance(family, Univariate):
+            observations.data = numbers_with_gaps(feature.data)
             family, sample = read_columns(family, observations)
             self._check_support(family, sample)
             return family, sample

@@ -125,9 +125,7 @@ def _read_data(value: Any, gaps: bool = False) -> Any:
     if kind == "row":
         return read_rows(value, gaps)
     items = _list_of(kind, gaps).validate_python(value)
-    if kind == "boolean":
-        return np.array(items, dtype=np.float64 if None in items else np.bool_)
-    return items
+    return np.array(items, dtype=np.bool_) if kind == "boolean" and None not in items else items
 
 
 def _read_flags(value: Any) -> Booleans:
@@ -204,7 +202,7 @@ Data = Annotated[
 ]
 # Null marks a missing value: NaN in an array (a row of NaN for a null row), None in a list.
 DataWithGaps = Annotated[
-    Floats | Booleans | list[str | None] | list[list[str] | None],
+    Floats | Booleans | list[bool | None] | list[str | None] | list[list[str] | None],
     _reader(
         partial(_read_data, gaps=True),
         list[float | None]

@@ -163,6 +163,38 @@ def test_a_far_point_is_classified_and_flagged():
     assert result["atypical"] == [False, True, True, True]
 
 
+@pytest.mark.parametrize("family", ["categorical", "bernoulli"])
+@pytest.mark.parametrize("last", [False, None])
+@pytest.mark.parametrize("beside", [False, None])
+def test_a_null_among_booleans_changes_no_other_value(family, last, beside):
+    trained = train(list("aabbb"), x=feature(family, [True, True, False, False, last]))
+    in_b = 1 / 4 if last is None else 1 / 5
+    result = predict(trained, x=[True, beside])
+    assert result["probabilities"]["a"][0] == pytest.approx(2 * 3 / 4 / (2 * 3 / 4 + 3 * in_b))
+
+
+def test_labels_that_no_class_has_seen_are_reported():
+    trained = train(list("ab"), x=feature("categorical", ["yes", "no"]))
+    assert codes(predict(trained, x=["Yes", "no"])) == ["unseen_labels"]
+    assert codes(predict(trained, x=[None, "no"])) == []
+
+
+@pytest.mark.parametrize(
+    ("family", "data"),
+    [("exponential", [0, 1, 3]), ("pareto", [2, 3, 7]), ("uniform", [2, 3, 7])],
+)
+def test_the_likeliest_end_of_a_range_is_typical(family, data):
+    trained = train(list("aaa"), x=feature(family, data))
+    assert predict(trained, x=[*data, 1e6])["atypical"] == [False, False, False, True]
+
+
+def test_a_point_between_the_components_of_a_mixture_is_atypical():
+    parameters = {"weights": [0.5, 0.5], "means": [0, 100], "variances": [1, 4]}
+    trained = by_hand(a={"x": {"family": "normal-mixture", "parameters": parameters}})
+    result = predict(trained, x=[3.2, 3.4, 50, 93.2, 93.6, None])  # |z| > 3.29 has p < 0.001
+    assert result["atypical"] == [False, True, True, True, False, False]
+
+
 def test_a_point_that_fits_a_less_probable_class_is_typical():
     result = predict(by_hand(a={"x": normal(0)}, b={"x": normal(0, 1e12)}), x=[4])
     assert (result["labels"], result["atypical"]) == (["a"], [False])

@@ -34,8 +34,11 @@ def classify(priors: Array, features: Sequence[Feature], count: int) -> Verdicts
             row += points.log_density(*models[index])
     possible = logs > -np.inf
     best = logs.max(axis=0)
-    classes = np.where(np.isfinite(best), logs.argmax(axis=0), -1)
     logs -= best
+    # The first class whose log is now 0. An argmax along so short an axis is many times slower.
+    countdown = np.arange(len(priors), 0, -1, dtype=np.int16)[:, None]
+    from_last = ((logs == 0) * countdown).max(axis=0)
+    classes = np.where(from_last, len(priors) - from_last, -1)
     probabilities = np.exp(logs, out=logs)
     probabilities /= probabilities.sum(axis=0)
     return Verdicts(probabilities, classes, _atypical(features, classes, possible))

@@ -15,6 +15,7 @@ from scipy.special import chdtrc
 from service.estimation.prediction.scoring import Scorer, two_sided
 from service.families.categorical import Categorical
 from service.families.common.covariances import Factors
+from service.families.common.mixture import Mixture
 from service.families.multivariate_normal import MultivariateNormal
 from service.families.univariate import Univariate
 from service.numerics.arrays import Array, Rows, Theta
@@ -50,11 +51,21 @@ class NumberPoints:
         return logs
 
     def tail_probability(self, family: Univariate, theta: Theta, chosen: Rows) -> Array:
+        """In a mixture, that of the component which suits the point best, so that gaps count."""
+        if isinstance(family, Mixture):
+            parts = theta.reshape(3, -1)[1:].T
+            return np.max([self.tail_probability(family.part, own, chosen) for own in parts], 0)
         x = self.x[chosen]
         scorer = Scorer(family, theta, None if self.sizes is None else self.sizes[chosen])
-        log_cdf = scorer.log_within(-np.inf, x)
-        log_less = scorer.log_within(-np.inf, scorer.just_below(x)) if family.discrete else log_cdf
-        return np.where(np.isnan(x), np.nan, two_sided(np.exp(log_cdf), -np.expm1(log_less)))
+        log_cdf = scorer.log_cdf(x)
+        log_less = scorer.log_cdf(scorer.just_below(x)) if family.discrete else log_cdf
+        tails = two_sided(np.exp(log_cdf), -np.expm1(log_less))
+        if not family.discrete and (ends := np.flatnonzero(tails == 0)).size:
+            # Nothing lies beyond an exponential's 0, but it is the likeliest value of all.
+            usual = scorer.log_density(family.quantile(np.array([0.5]), theta))
+            tails[ends[scorer.log_density(x[ends]) >= usual]] = np.nan
+        tails[np.isnan(x)] = np.nan
+        return tails
 
     @lazy
     def _missing(self) -> Array:

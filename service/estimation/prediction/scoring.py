@@ -36,6 +36,11 @@ class Scorer(NamedTuple):
             logs[possible] = self._at(possible).log_density(x[possible], self.theta)
         return logs
 
+    def log_cdf(self, x: Array) -> Array:
+        if not self.family.discrete and self.family.support.contains(x).all():
+            return self.family.log_cdf(x, self.theta)
+        return self.log_within(-np.inf, x)
+
     def log_within(self, low: Array | float, high: Array | float) -> Array:
         """ln P(low < X ≤ high)."""
         low, high = np.broadcast_arrays(low, high)
