@@ -63,8 +63,9 @@ def _asked_values(request: LikelihoodRequest, parameter: Parameter) -> Array | N
         for end in ("start", "stop"):
             if not parameter.domain.contains(np.array(getattr(request.grid, end))):
                 raise InvalidRequest.at(f"/grid/{end}", detail)
-        # Halved, so that the distance between the ends cannot overflow.
-        return 2 * np.linspace(request.grid.start / 2, request.grid.stop / 2, request.grid.points)
+        # Unlike adding up steps, this cannot overflow, and makes 700/1000 exactly 0.7.
+        shares = np.arange(request.grid.points) / (request.grid.points - 1)
+        return request.grid.start * shares[::-1] + request.grid.stop * shares
     if request.values is None:
         return None
     values = np.array(request.values)

@@ -19,7 +19,7 @@ def test_a_coin_peaks_at_its_share():
     result = curve("bernoulli", successes=7, trials=10, parameter="p", grid=grid)
     p = np.array(result["values"])
     assert result["likelihood"] == pytest.approx(p**7 * (1 - p) ** 3)
-    assert result["maximum"]["value"] == pytest.approx(0.7)
+    assert result["maximum"]["value"] == 0.7
     assert (result["log_likelihood"][0], codes(result)) == (None, ["impossible"])
 
 
