@@ -59,11 +59,11 @@ def read_numbers(
     if flags and cells.dtype == pl.Boolean:
         return cells
     if cells.dtype.is_numeric() or cells.dtype == pl.Null:
-        return cells.cast(pl.Float64).fill_nan(None)
+        return _as_floats(cells)
     if cells.dtype != pl.String:
         _refuse_type(table, index, pointer, "numbers")
 
-    numbers = cells.cast(pl.Float64, strict=False).fill_nan(None)
+    numbers = _as_floats(cells)
     others = cells.filter(numbers.is_null()).drop_nulls().str.to_lowercase()
     is_plain = others.is_in(MISSING_NUMBERS).all()
     if not is_plain:
@@ -75,6 +75,11 @@ def read_numbers(
     if not is_plain or mark == "comma":
         numbers = _convert(table, index, cells, mark, pointer)
     return numbers
+
+
+def _as_floats(cells: pl.Series) -> pl.Series:
+    numbers = cells.cast(pl.Float64, strict=False)
+    return numbers.fill_nan(None) if numbers.is_nan().any() else numbers
 
 
 def read_flags(table: Table, index: int, pointer: str, layout: Layout) -> pl.Series:

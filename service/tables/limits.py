@@ -58,7 +58,7 @@ def _column_number(letters: bytes) -> int:
 def check_arrow(content: bytes) -> None:
     """A compressed Arrow buffer is 8-byte aligned: its unpacked length, then a codec's frame."""
     words = np.frombuffer(content, "<i8", len(content) // 8)
-    marks = words.view("<u4")[2::2]
+    marks = words[1:].astype(np.uint32)
     lengths = words[:-1][(marks == ZSTD_MAGIC) | (marks == LZ4_MAGIC)]
     # Plain data can spell a magic number by chance, but hardly after a credible length.
     check_unpacked(int(lengths[(lengths > 0) & (lengths < len(content) << 16)].sum()))
