@@ -7,17 +7,19 @@ import numpy as np
 from fitter import Fitter
 from scipy import stats
 
-from benchmarks.harness import Table, duration, seconds_of
+from benchmarks.harness import Table, duration, race, seconds_of
+from benchmarks.scipy_peer import PEERS
 
-# SciPy's names for the families that both have. `fitter` has no mixtures and no counts.
-SHARED = [
-    *("norm", "lognorm", "expon", "gamma", "invgamma", "weibull_min", "fisk", "pareto", "beta"),
-    *("uniform", "laplace", "logistic", "gumbel_r", "t", "genextreme", "genpareto", "invgauss"),
-]
+# The families that both have, with SciPy's names. `fitter` has no mixtures and no counts.
+SHARED = {
+    family: peer.truth.dist.name
+    for family, peer in PEERS.items()
+    if isinstance(getattr(peer.truth, "dist", None), stats.rv_continuous)
+}
 
 
 def with_fitter(data):
-    Fitter(data, distributions=SHARED).fit(progress=False)
+    Fitter(data, distributions=list(SHARED.values())).fit(progress=False)
 
 
 def with_scipy(data, refits):
@@ -27,7 +29,7 @@ def with_scipy(data, refits):
 def run(bench):
     logging.disable(logging.WARNING)
     random = np.random.default_rng(0)
-    table = Table("`/compare` with its defaults, over HTTP", peer="fitter")
+    table = Table("`/compare` on 1,000 values, with its fit test, over HTTP", peer="fitter")
     samples = {
         "gamma": random.gamma(3, 2, 1000),
         "normal": random.normal(size=1000),
@@ -35,8 +37,11 @@ def run(bench):
         "whole numbers": random.gamma(3, 10, 1000).round(),
     }
     for name, data in samples.items():
-        ours = bench.ours.poster("/compare", {"data": data})
-        table.race(f"1,000 values, {name}", ours, partial(with_fitter, data), 5)
+        shared = bench.ours.poster("/compare", {"data": data, "families": list(SHARED)})
+        default = bench.ours.poster("/compare", {"data": data})
+        *ours, peer = race(shared, default, partial(with_fitter, data), seconds=4)
+        for families, seconds in zip(("fitter's families", "all of ours"), ours, strict=True):
+            table.add(f"{name}; {families}", seconds, peer, 5)
     million = bench.ours.poster("/compare", {"data": random.gamma(3, 2, 1_000_000)})
     print(f"\n1,000,000 values take {duration(seconds_of(million))}.")
 
