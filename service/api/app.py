@@ -46,10 +46,10 @@ def create_app() -> ASGIApp:
 
 def _routes(settings: Settings, pool: Pool) -> FastAPI:
     @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with Jobs(settings) as app.state.jobs, pool.running():
+    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Jobs]]:
+        async with Jobs(settings) as jobs, pool.running():
             gc.freeze()  # or each full collection would pause the loop to walk every module
-            yield
+            yield {"jobs": jobs}
 
     package = metadata("mle-service")
     app = FastAPIOffline(

@@ -70,8 +70,8 @@ class BodyBudget:
     def _admit(self, size: int, more: int, most_mb: int) -> None:
         if size > most_mb * MEBIBYTE:
             raise BodyTooLarge(
-                f"The body is over the limit of {most_mb} MB. Send less, or send it compactly: "
-                "as Parquet, or as distinct values with `weights`."
+                f"The body is over the limit of {most_mb} MB. Send less. Observations take less "
+                "room as Parquet, or as distinct values with `weights`."
             )
         if size > SHORT_BODY and more > self._free:
             raise Busy("Too many large requests are under way. Try again shortly.")

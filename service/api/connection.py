@@ -41,3 +41,8 @@ class _JoiningTransport:
 class HttpProtocol(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(cast(asyncio.Transport, _JoiningTransport(transport)))
+
+    def shutdown(self) -> None:
+        """ASGI tells an application of a shutdown only once its requests have ended."""
+        self.app_state["jobs"].drain()
+        super().shutdown()

@@ -1,5 +1,6 @@
 """Refusals and failures as problem responses (RFC 9457)."""
 
+from asyncio import CancelledError
 from http import HTTPStatus
 from typing import Any
 
@@ -10,7 +11,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from service.api.refusals import BodyTooLarge, InternalError, MethodNotAllowed
-from service.errors import Fault, InvalidRequest, NotFound, Refusal
+from service.errors import Busy, Fault, InvalidRequest, NotFound, Refusal
 from service.logs import trace_of
 from service.operations.wire import write_json
 from service.schemas.base import pointer_to
@@ -70,7 +71,7 @@ def problem_response(scope: Scope, refusal: Refusal, allow: str | None = None) -
     return Response(write_json(problem), status, headers, PROBLEM_JSON)
 
 
-def _as_refusal(error: Exception) -> Refusal:
+def _as_refusal(error: BaseException) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, RequestValidationError):
@@ -82,10 +83,12 @@ def _as_refusal(error: Exception) -> Refusal:
         if error.status_code == HTTPStatus.NOT_FOUND:
             return NotFound("There is nothing at this path; /docs lists the calls.")
         return InvalidRequest(error.detail)
+    if isinstance(error, CancelledError):  # by the server, once the time to drain is up
+        return Busy("The server shut down before the work was done. Try again.")
     return InternalError(trace_of(error))
 
 
-async def _handle(request: Request, error: Exception) -> Response:
+async def _handle(request: Request, error: BaseException) -> Response:
     if isinstance(error, ClientDisconnect):
         request.state.code = "disconnected"
         return Response(status_code=CLIENT_GONE)
@@ -105,7 +108,7 @@ def answering_problems(app: ASGIApp) -> ASGIApp:
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         try:
             await app(scope, receive, send)
-        except Exception as error:
+        except (Exception, CancelledError) as error:
             if scope["type"] != "http":
                 raise
             response = await _handle(Request(scope), error)

@@ -25,7 +25,7 @@ router = APIRouter(prefix="/simulate", tags=["Simulation"], responses=PROBLEMS)
 
 
 async def _jobs(request: Request) -> Jobs:
-    jobs: Jobs = request.app.state.jobs
+    jobs: Jobs = request.state.jobs
     return jobs
 
 

@@ -42,7 +42,7 @@ async def health() -> Health:
 @router.get("/ready", tags=["Operations"], responses={503: PROBLEMS[503]})
 async def ready(request: Request) -> Health:
     """The job store answers too, so every call can be served."""
-    await request.app.state.jobs.check()
+    await request.state.jobs.check()
     return Health(status="ok")
 
 
@@ -55,7 +55,7 @@ async def ready(request: Request) -> Health:
 async def metrics(request: Request) -> Response:
     """Requests, fit outcomes and jobs, for Prometheus."""
     try:
-        job_counts = await request.app.state.jobs.counts()
+        job_counts = await request.state.jobs.counts()
     except Busy:
         job_counts = None
     return Response(metrics_text(job_counts), media_type=CONTENT_TYPE_LATEST)

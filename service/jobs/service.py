@@ -40,6 +40,7 @@ class Jobs:
         self._worker = AttachedWorker(settings, self._note_ending)
         self._supervision: asyncio.Task[None] | None = None
         self._watchers: dict[asyncio.Event, str] = {}
+        self._is_draining = False
 
     async def __aenter__(self) -> Self:
         if self._settings.job_processes:
@@ -79,7 +80,7 @@ class Jobs:
         pause = _LONGEST_PAUSE / 4
         try:
             yield job
-            while job["status"] in UNFINISHED:
+            while job["status"] in UNFINISHED and not self._is_draining:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(pause):
                         await ending.wait()
@@ -101,6 +102,10 @@ class Jobs:
                 async for latest in changes:
                     job = latest
         return job
+
+    def drain(self) -> None:
+        """Ends each stream and wait, which would otherwise hold up a shutdown."""
+        self._is_draining = True
 
     def check_room_to_watch(self) -> None:
         if len(self._watchers) >= MOST_WATCHERS:

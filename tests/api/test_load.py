@@ -53,15 +53,23 @@ def large_lane_worker(server):
     )
 
 
+def connected(server):
+    return closing(http.client.HTTPConnection("127.0.0.1", server.client.base_url.port))
+
+
+def let_it_read(server):
+    for _ in range(50):  # each takes a turn of the event loop, in which it reads on
+        server.client.get("/health")
+
+
 @contextmanager
 def stalled_request(server):
     """A large request that has reached its worker, and the worker, which is paused."""
     worker = large_lane_worker(server)
     worker.suspend()
-    with closing(http.client.HTTPConnection("127.0.0.1", server.client.base_url.port)) as waiting:
+    with connected(server) as waiting:
         waiting.request("POST", "/fit/normal", LARGE, JSON)
-        for _ in range(50):  # each takes a turn of the event loop, in which it reads on
-            server.client.get("/health")
+        let_it_read(server)
         yield waiting, worker
 
 
@@ -143,6 +151,30 @@ def test_work_that_outlasts_the_drain_is_busy(tmp_path):
     ):
         server.process.terminate()
         assert json.load(waiting.getresponse())["code"] == "busy"
+
+
+def test_a_body_that_outlasts_the_drain_is_busy(tmp_path):
+    with serving(tmp_path, MLE_DRAIN_SECONDS=0, **TIGHT) as server, connected(server) as waiting:
+        waiting.request("POST", "/simulate", "{", JSON | {"content-length": "2"})
+        let_it_read(server)
+        server.process.terminate()
+        assert json.load(waiting.getresponse())["code"] == "busy"
+
+
+def test_sigterm_ends_waits_and_streams_with_the_job_as_it_stands(tmp_path):
+    with (
+        serving(tmp_path, MLE_DRAIN_SECONDS=3600, **TIGHT) as server,
+        connected(server) as waiting,
+    ):
+        path = server.client.post("/simulate", json={}).headers["location"]
+        waiting.request("GET", path, headers={"prefer": "wait=60"})
+        let_it_read(server)
+        with server.client.stream("GET", f"{path}/events") as stream:
+            server.process.terminate()
+            assert b'"queued"' in stream.read()
+        assert json.load(waiting.getresponse())["status"] == "queued"
+        assert server.process.wait(PATIENCE_SECONDS) == 0
+    assert '"error"' not in server.log.read_text()
 
 
 def test_no_process_outlives_a_killed_server(tmp_path):
