@@ -35,9 +35,10 @@ _FAULTS = (
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """DBOS logs the end of each cancelled workflow as an error."""
+    """DBOS logs the end of each cancelled workflow as a warning and then as an error."""
     raised = record.exc_info and record.exc_info[1]
-    return not isinstance(raised, error.DBOSAwaitedWorkflowCancelledError)
+    is_cancellation = isinstance(raised, error.DBOSAwaitedWorkflowCancelledError)
+    return not (is_cancellation or "outcome was not recorded" in record.getMessage())
 
 
 # Once it has a handler, DBOS adds none of its own, and its warnings join the service's log.

@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection
 from threading import Event, local
 from typing import Any, TypeVar
 
-from service.jobs.store import JobFailure
+from service.jobs.store import JobTooLarge
 from service.processes import confine
 
 Task = TypeVar("Task")
@@ -71,7 +71,7 @@ class Pool:
                     child.kill()
             else:
                 return result
-        raise JobFailure(
+        raise JobTooLarge(
             f"The process that ran this simulation died {_ATTEMPTS} times, most likely for lack of "
             "memory. Use smaller `sample_sizes`, or give the workers more memory."
         )

@@ -40,6 +40,14 @@ class Order(TypedDict):
 class JobFailure(Exception):
     """A failure whose message is meant for the caller."""
 
+    status, code = 500, "internal_error"
+
+
+class JobTooLarge(JobFailure):
+    """The study ran out of memory or time."""
+
+    status, code = 422, "too_large"
+
 
 class Store:
     """Every method raises `StoreUnavailable` while the database is down."""
@@ -141,7 +149,7 @@ class Store:
         """None until the part has ended."""
         record = self._find(_part_id(job_id, index), load_input=False)
         if record and _STATUSES[record.status] in ("failed", "cancelled"):
-            raise JobFailure(_failure(record))
+            raise _failure(record)
         return record and record.output
 
     def cancel_parts(self, job_id: str) -> None:
@@ -198,10 +206,13 @@ def _done(record: WorkflowStatus) -> int:
     return int((record.attributes or {}).get("done", 0))
 
 
-def _failure(record: WorkflowStatus) -> str:
-    if getattr(record.error, "name", None) == JobFailure.__name__:
-        return str(record.error)
-    return "The simulation failed through a fault of the service. The worker's log has the cause."
+def _failure(record: WorkflowStatus) -> JobFailure:
+    for kind in (JobFailure, JobTooLarge):
+        if getattr(record.error, "name", None) == kind.__name__:
+            return kind(str(record.error))
+    return JobFailure(
+        "The simulation failed through a fault of the service. The worker's log has the cause."
+    )
 
 
 def _ago(age: timedelta) -> str:
@@ -230,11 +241,12 @@ def _outline(record: WorkflowStatus) -> dict[str, Any]:
 def _job(record: WorkflowStatus) -> dict[str, Any]:
     job = _outline(record) | {"error": None, "result": record.output}
     if job["status"] == "failed":
+        failure = _failure(record)
         job["error"] = {
             "title": "The job failed",
-            "status": 500,
-            "code": "internal_error",
-            "detail": _failure(record),
+            "status": failure.status,
+            "code": failure.code,
+            "detail": str(failure),
             "errors": [],
         }
     return job

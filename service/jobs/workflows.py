@@ -20,7 +20,7 @@ from dbos import DBOS
 from service.errors import Refusal
 from service.jobs.database import PARTS, SMALL_JOBS, StoreUnavailable, patiently
 from service.jobs.pool import Abandoned, Pool
-from service.jobs.store import JOB_WORKFLOW, PART_WORKFLOW, JobFailure, Order, Store
+from service.jobs.store import JOB_WORKFLOW, PART_WORKFLOW, JobFailure, JobTooLarge, Order, Store
 from service.operations import simulate
 from service.schemas.limits import MOST_STUDY_SECONDS
 from service.schemas.simulation import SimulationRequest
@@ -108,7 +108,7 @@ class Workflows:
                 time.sleep(_POLLING_SECONDS)
             done, seconds = done + part.replications, seconds + stored["seconds"]
             if seconds > _MOST_SECONDS_SPENT:
-                raise JobFailure(
+                raise JobTooLarge(
                     f"This study was far dearer than estimated, and was stopped after {done:,} "
                     f"replications and {seconds:,.0f} s of processor time. Use fewer."
                 )

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from service.jobs.pool import Abandoned, Pool
-from service.jobs.store import JobFailure
+from service.jobs.store import JobTooLarge
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def test_an_abandoned_task_is_stopped_midway(pool):
 
 @pytest.mark.parametrize(("function", "task"), [(os._exit, 1), (bytearray, 2**31)])
 def test_a_task_that_kills_its_process_or_exhausts_its_memory_fails_alone(pool, function, task):
-    with pytest.raises(JobFailure, match="died 3 times"):
+    with pytest.raises(JobTooLarge, match="died 3 times"):
         run(pool, function, task)
     assert run(pool, abs, -1) == [1]
 

@@ -71,6 +71,21 @@ def test_a_small_job_passes_a_large_one_which_can_be_watched_and_cancelled(serve
     assert (last["status"], last["result"]) == ("cancelled", None)
 
 
+def test_a_cancelled_job_logs_nothing_and_one_out_of_memory_is_too_large(tmp_path):
+    with serving(tmp_path, MLE_JOB_PROCESSES=1, MLE_COMPUTE_MEMORY_MB=256) as server:
+        client = server.client
+        long = {"sample_sizes": [2, 100_000], "replications": 100_000}
+        job = under_way(client, client.post("/simulate", json=long).json())
+        client.delete(f"/simulate/{job['id']}")
+        # This one's parts get their turn only when the first's have stopped.
+        huge = {"sample_sizes": [10**7], "replications": 2, "censor_at": 70}
+        failure = ended(client, client.post("/simulate", json=huge).json())["error"]
+    assert (failure["status"], failure["code"]) == (422, "too_large")
+    assert "memory" in failure["detail"]
+    assert job["id"] not in server.log.read_text()
+    assert "ancelled" not in server.log.read_text()
+
+
 def test_cancelling_a_finished_job_keeps_its_result(server):
     job = server.post("/simulate", json={}, headers=WAIT).json()
     assert server.delete(f"/simulate/{job['id']}").json() == job
