@@ -27,6 +27,8 @@ _WARNINGS = {
     "which are not a fair sample of all",
     "heavy_tail": "One replication makes up over a quarter of the variance. The estimator may have "
     "no finite variance or mean, so the figures and their standard error can be far off",
+    "infinite_bias": "In theory the estimator has no mean at this sample size, so its bias and "
+    "variance would grow without end with more replications",
     "missing_intervals": "Some estimates had no interval, and `coverage` leaves them out",
     "limit_reached": "The truth is infinite, so nothing can be measured from it",
     "out_of_range": "A figure is null because it is too large or too small for a floating-point "
@@ -95,6 +97,7 @@ def _columns(
     return columns, {
         "failures": finite < study.replications,
         "heavy_tail": has_outlier & (finite >= _FEWEST_TO_JUDGE_TAILS),
+        "infinite_bias": np.isinf(expected) & np.isfinite(truth),
         "missing_intervals": lacks_intervals & study.wants_coverage,
         "limit_reached": np.isinf(truth),
         "out_of_range": lost.any(axis=0),
@@ -138,7 +141,13 @@ def _design_warnings(study: Study) -> list[dict[str, str]]:
             "A `fixed` value is not the true one, so the rows show what that mistake costs. "
             "Theory assumes a correct model, and its figures are null."
         )
-    if isinstance(study.family, Univariate) and _is_rounded(study.family, study.theta):
+    family = study.family
+    if isinstance(family, Univariate) and "trials" in set(family.known) - set(family.constants):
+        warnings["one_trial"] = (
+            "The Model has no `trials`, as when they vary between observations, so each simulated "
+            "observation is a single trial. Add a typical `trials` to its parameters."
+        )
+    if isinstance(family, Univariate) and _is_rounded(family, study.theta):
         warnings["rounded_draws"] = (
             "Floating point cannot tell some of this truth's values apart, and the rows include "
             "the effect. Its spread is too small beside its location, or its shape too extreme."

@@ -190,6 +190,20 @@ def test_an_estimator_with_no_mean_is_called_out():
     assert "heavy_tail" in codes(result)
 
 
+@pytest.mark.parametrize(("n", "expected"), [(3, {"infinite_bias"}), (4, set())])
+def test_a_mean_that_theory_rules_out_is_called_out_in_a_short_study_too(n, expected):
+    """The MLE of the shape is n × shape / χ²ₙ₋₁, which has a mean from n = 4 on."""
+    truth = model("inverse-gaussian", mean=1, shape=2)
+    assert codes(study(model=truth, sample_sizes=[n], replications=100)) == expected
+
+
+def test_a_model_without_its_trials_is_called_out():
+    for trials, expected in (({}, {"one_trial"}), ({"trials": 1}, set())):
+        result = study(model=model("binomial", p=0.2, **trials), replications=10)
+        assert row_of(result, "p")["cramer_rao_bound"] == pytest.approx(0.2 * 0.8 / 5)
+        assert codes(result) == expected
+
+
 def test_an_infinite_truth_has_no_bias():
     truth = model("negative-binomial", mean=3, size=None)
     result = study(model=truth, sample_sizes=[20], replications=100)

@@ -20,6 +20,7 @@ const HEADLINES = {
   subsampled: "Only part of the data was tested",
   failures: "Some samples gave no estimate",
   heavy_tail: "A few wild estimates dominate",
+  infinite_bias: "These averages mean nothing",
   missing_intervals: "Some samples gave no interval",
   impossible: "No class can produce this point",
   atypical: "This point is unlike every class",
