@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import polars as pl
@@ -77,15 +77,14 @@ def find_table(grid: Grid, layout: Layout, wanted: Collection[str]) -> Table:
     numeric = _numeric_columns([line for line in lines if line.number >= body[ROW][0]])
     totals = _find_totals(body, names, layout) if numeric and len(names) > 1 else []
     body = _without(body, totals)
-    guessed = is_header and not numeric and layout.header_row is None and not _names(top, wanted)
-    guessed = guessed and not all(line.holds_flags for line in lines if line.number > top.number)
+    guessed = is_header and layout.header_row is None and not _names(top, wanted)
     return Table(
         list(names.values()),
         body.select(list(names)).lazy(),
         body[ROW].to_numpy(),
         separator=grid.separator,
         totals=totals,
-        doubtful_header=top.number if guessed else None,
+        doubtful_header=top.number if guessed and _could_be_data(top, lines, numeric) else None,
     )
 
 
@@ -122,10 +121,12 @@ def _find_top(lines: list[Line], layout: Layout, wanted: Collection[str]) -> tup
         (index for index in range(start, len(lines)) if _is_data(lines[index], numeric)), len(lines)
     )
     after_gaps = [line for above, line in pairwise(lines) if line.number > above.number + 1]
-    openers = lines[: first_data + 1] + [line for line in after_gaps if not _is_data(line, numeric)]
-    named = [line for line in openers if _names(line, wanted)]
-    if named:
-        return max(named, key=lambda line: (_names(line, wanted), line.extent)), True
+    early = sorted(lines[: first_data + 1], key=lambda line: -line.extent)
+    late = [line for line in after_gaps if not _is_data(line, numeric)]
+    # Of two tables with the wanted names the first is taken, so that neither is passed over.
+    named = max(early + late, key=lambda line: (_names(line, wanted), line.extent > 1))
+    if _names(named, wanted):
+        return named, True
     if not numeric:
         top = lines[start]
         return top, not (top.holds_flags or _recurs(top, lines[start + 1 :]))
@@ -168,6 +169,13 @@ def _names(line: Line, wanted: Collection[str]) -> int:
     """How many wanted names a row holds. A number is a position or a constant, unless a year."""
     names = {fold(name) for name in wanted if not is_number(name) or _YEAR.fullmatch(name)}
     return len(names.intersection(map(fold, line.cells)))
+
+
+def _could_be_data(header: Line, lines: list[Line], numeric: set[int]) -> bool:
+    if not numeric:
+        return not all(line.holds_flags for line in lines if line.number > header.number)
+    cells = [header.cells[index] for index in numeric]
+    return any(is_number(cell) and not _YEAR.fullmatch(cell) for cell in cells)
 
 
 def _recurs(line: Line, below: list[Line]) -> bool:
@@ -227,7 +235,9 @@ def _find_totals(body: pl.DataFrame, names: dict[str, str], layout: Layout) -> l
     rows: set[int] = set()
     # A lone cell is a note, which may follow the summaries.
     last = body.tail(HEAD_ROWS).filter(pl.sum_horizontal(pl.exclude(ROW).is_not_null()) > 1)
-    for column, name in names.items():
+    cells = pl.col(list(names))  # Digits sort before letters, so bare numbers cost no more.
+    worded = body.select(((cells >= "A") | cells.str.contains(" ", literal=True)).any()).row(0)
+    for column, name in compress(names.items(), worded):
         rows.update(last[ROW].filter(is_closing_summary(last[column])))
         rows.update(body[ROW].filter(is_total(body[column])))
         if rows and layout.totals is None:

@@ -13,13 +13,11 @@ _SUMMARY = (
     r"[.:]?$"
 )
 # These are ordinary labels too, so they count only beside one of the above.
-_STATISTIC = r"(?i)^(n|se|sem|standard error|var|cv|range|mode|iqr|q[1-3]|\d\d%)[.:]?$"
+_STATISTIC = r"(?i)^(n|se|sem|standard error|var|cv|range|mode|iqr|q[1-3])[.:]?$"
 
 
 def is_total(labels: pl.Series) -> pl.Series:
     """Labels such as Total, or East Total where East is a label too."""
-    if not (labels >= "A").any() and not labels.str.contains(" ", literal=True).any():
-        return pl.repeat(False, len(labels), eager=True)  # only numbers: digits sort first
     distinct = labels.unique()
     bare = distinct.str.replace(_AFFIX, "")
     found = distinct.str.contains(_TOTAL) | ((bare != distinct) & bare.is_in(distinct.implode()))

@@ -160,6 +160,7 @@ def test_a_doubt_is_refused_with_its_place_and_the_option_that_settles_it(
         (f"x,y\n{LONG.replace(chr(10), ',1' + chr(10))},1\n1,2,3\n", "data=x", "Row 502 has more"),
         ('g,x\na,1\n"b,2\nc,3\n', "", "Row 3 has a quote"),
         ("12, 15,18, 20", "", "several numeric columns"),
+        ("x,y\n1,2\n3,4\n5,6\n7,8\n\nx,y,z\n5,6,a\n", "data=x", "Row 7 has more cells"),
         ('{"data": [1, 2, 3]}', "", "is JSON"),
         ("x\n5%\n6%\n", "", "percentages"),
         ("x,e\n1,yes\n2,dead\n", "data=x&event=e", "Row 3, column 'e', is not 0 or 1"),
@@ -187,6 +188,11 @@ def test_a_gap_in_the_first_row_is_counted_where_there_is_no_header(text):
     selection = read(text)
     assert selection.fields["data"].tolist() == [2, 1]
     assert "(row 1)" in selection.warnings[0]["detail"]
+
+
+def test_a_header_that_holds_a_number_is_reported():
+    assert "header_row=0" in read("x1,1.5\n2,2.5\n3,3.5\n", "data=2").warnings[0]["detail"]
+    assert read("id,2019\n2,2.5\n3,3.5\n", "data=2").warnings == []
 
 
 def test_labels_stay_text():
