@@ -15,7 +15,7 @@ from service.numerics.lazy import lazy
 
 # Elements evaluated at once, so that the temporaries stay in the L2 cache.
 _BLOCK = 2**14
-_WORTH_MERGING = 300
+_WORTH_MERGING, _WORTH_MERGING_SHARE = 300, 0.8
 _WORTH_SUMMARISING = 3000
 _FINE_ROUNDING = 0.1  # of a standard deviation
 
@@ -139,11 +139,20 @@ class Likelihood:
         return np.where(total > one_sided, total - one_sided, np.minimum(total, 1))
 
     @lazy
+    def merged(self) -> "Likelihood":
+        """The same function, with the ties among one large sample's exact values as weights."""
+        if self.batch > 1 or self.exact is None or not self._is_long(self.terms[0]):
+            return self
+        if np.count_nonzero(np.diff(self.exact.ordered.x)) > _WORTH_MERGING_SHARE * self.exact.x.size:
+            return self
+        return Likelihood(self.family, [condense.without_ties(self.terms[0]), *self.terms[1:]], 1)
+
+    @lazy
     def summary(self) -> "Likelihood":
         """A quick approximation for one large sample, and otherwise this likelihood itself."""
         if self.batch > 1 or not any(map(self._is_long, self.terms)):
             return self
-        terms = [condense.summarised(term) if self._is_long(term) else term for term in self.terms]
+        terms = [condense.summarised(t) if self._is_long(t) else t for t in self.merged.terms]
         return Likelihood(self.family, terms, 1)
 
     @property

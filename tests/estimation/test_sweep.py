@@ -57,6 +57,8 @@ def check(trial, starts):
     tolerance = 1e-6 + 1e-9 * rival.n
     if status == Status.FOUND:
         _check_estimate(trial, rival, fit.mle.theta, height, ends, tolerance)
+    elif status == Status.NO_DATA:
+        assert np.ptp([end.height for end in ends]) < tolerance, f"{trial.label}: ln L is not level"
     else:
         # The rival may have missed the plateau or ridge on which the engine gave up.
         last = fit.restored(general_mle(fit.likelihood).theta)

@@ -92,3 +92,12 @@ def test_both_tails_keep_their_digits():
 def test_weights_must_sum_to_one():
     assert NormalMixture().conflict(np.array([0.5, 0.6, 0, 1, 1, 1]))
     assert not NormalMixture().conflict(np.array([0.4, 0.6, 0, 1, 1, 1]))
+
+
+def test_a_large_rounded_sample_is_searched_as_its_frequency_table():
+    x = np.random.default_rng(1).lognormal(4, 0.8, 100_000).round()
+    values, counts = np.unique(x, return_counts=True)
+    repeated = Fit(LognormalMixture(), Sample(x[None]))
+    tabled = Fit(LognormalMixture(), Sample(values[None], counts[None] * 1.0))
+    assert repeated.likelihood.summary.width == len(values)
+    assert_allclose(repeated.mle.theta, tabled.mle.theta, rtol=1e-7)

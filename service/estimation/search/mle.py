@@ -92,7 +92,7 @@ def by_summary(
     likelihood: Likelihood, explore: Callable[[Likelihood], Peak], addition: Addition | None = None
 ) -> Peak:
     """Explores a large sample's summary, then verifies the maximum on all of its observations."""
-    family = likelihood.family
+    family, likelihood = likelihood.family, likelihood.merged
     if likelihood.summary is likelihood or _is_rough(family):
         return _in_order(likelihood, explore(likelihood), addition)
     rough = explore(likelihood.summary)
