@@ -80,14 +80,18 @@ class _Contest:
 
     def flattered(self) -> list[Ranked]:
         """The irregular fits that lead the best regular one, but not by their strict BIC."""
-        strict = [_strict_bic(ranked) for ranked in self.ranking]
-        if None not in strict:
-            return []
-        first = strict.index(None)
-        bar = self.ranking[first].scores["bic"]
-        return [
-            r for r, bic in zip(self.ranking[:first], strict, strict=False) if bic and bic > bar
-        ]
+        leaders = []
+        for ranked in self.ranking:
+            if (bic := _strict_bic(ranked)) is not None:
+                leaders.append((ranked, bic))
+            elif not _is_given_both_ends(ranked.fit.family):
+                return [leader for leader, bic in leaders if bic > ranked.scores["bic"]]
+        return []
+
+
+def _is_given_both_ends(family: Family) -> bool:
+    """Such a family is tried only where its ends suit the sample, so it sets no fair bar."""
+    return isinstance(family, Univariate) and family.support.upper < np.inf
 
 
 def _strict_bic(ranked: Ranked) -> float | None:
@@ -141,7 +145,7 @@ def compare(request: CompareRequest) -> dict[str, Any]:
         ],
         "warnings": warnings,
     }
-    if "goodness_of_fit" in request.include:
+    if request.include:
         body["goodness_of_fit"] = goodness_of_fit(contest.ranking[0].fit, request.seed, warnings)
     return body | _views((counts or contest.ranking)[0].fit, contest.ranking, request, warnings)
 

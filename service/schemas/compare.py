@@ -38,7 +38,7 @@ class CompareRequest(Constants, Observations):
         default_factory=lambda: ["goodness_of_fit"],  # type: ignore[arg-type]
         fail_fast=True,
     )
-    """What to work out for the winner; `["goodness_of_fit"]` by default."""
+    """Add `plot` to draw the candidates. The winner is tested unless this list is empty."""
     seed: Seed = 0
 
 

@@ -89,6 +89,7 @@ def test_a_small_sample_skips_what_aicc_cannot_judge():
 def test_two_humps_need_a_mixture(random):
     x = random.normal(size=200) + 5 * (random.random(200) < 0.4)
     result = compare(data=x, include=["plot"])
+    assert result["goodness_of_fit"]
     assert [curve["name"] for curve in result["plot"]["curves"]] == list(ranked(result))
     assert result["ranking"][0]["family"] == "normal-mixture"
     assert "poor_fit" in codes(compare(data=x, families=["normal", "logistic"]))
@@ -100,6 +101,10 @@ def test_a_chance_end_does_not_win_by_default():
     named = compare(data=x, families=["normal", "uniform"])
     assert (named["ranking"][0]["family"], codes(named)) == ("uniform", ["flattered"])
     assert compare(data=np.linspace(0.5, 9, 100))["ranking"][0]["family"] == "uniform"
+
+
+def test_a_beta_whose_ends_are_given_does_not_unseat_the_uniform():
+    assert compare(data=np.linspace(0.001, 0.999, 200))["ranking"][0]["family"] == "uniform"
 
 
 def test_a_spike_on_a_heap_is_no_component(random):
