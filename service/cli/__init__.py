@@ -20,6 +20,7 @@ app = typer.Typer(
 app.command()(estimating.fit)
 app.command()(estimating.compare)
 app.command()(estimating.simulate)
+app.command()(estimating.families)
 app.command()(serving.serve)
 app.command()(serving.worker)
 

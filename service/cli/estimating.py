@@ -37,7 +37,9 @@ File = Annotated[
     *LAYOUT,
 )
 def fit(
-    family: Annotated[str, typer.Argument(help="Such as normal, weibull or poisson.")],
+    family: Annotated[
+        str, typer.Argument(help="Such as normal; `mle-service families` lists them.")
+    ],
     file: File,
     url: Url = None,
     as_json: Json = False,
@@ -88,7 +90,7 @@ def compare(file: File, url: Url = None, as_json: Json = False, **options: Any) 
 
 @taking(
     option("sample_sizes", "N,N", "5 by default.", list[str]),
-    option("replications", "N", "Samples of each size; 20,000 by default.", int),
+    option("replications", "N", "Samples of each size; 20,000 by default."),
     option("censor_at", "X", "Right-censor the values above this.", float),
     *COMMON,
     *ESTIMATION,
@@ -119,3 +121,11 @@ def simulate(
     from service.cli.reports import show_study
 
     return show_study(request, result)
+
+
+def families() -> None:
+    """List the families and their parameters."""
+    from service.cli.reports import show_families
+    from service.operations.families import list_families
+
+    show_families(list_families())

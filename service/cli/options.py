@@ -47,7 +47,7 @@ def read_model(text: str) -> Any:
     if text.lstrip().startswith("{"):
         return read_value(text)
     family, _, parameters = text.partition(":")
-    values = _read_pairs(_PAIR_START.split(parameters), read_value)
+    values = _read_pairs(_PAIR_START.split(parameters) if parameters else [], read_value)
     limits = {name: None for name, value in values.items() if value == math.inf}
     return {"family": family, "parameters": values | limits}
 
@@ -71,6 +71,7 @@ def _items(texts: list[str]) -> list[str]:
 _READERS: dict[str, Callable[[Any], Any]] = {
     "fixed": lambda pairs: _read_pairs(pairs, read_value),
     "prior": lambda pairs: _read_pairs(pairs, read_model),
+    "replications": read_value,  # which takes 1e6
     **dict.fromkeys(("include", "families", "categories"), _items),
     **dict.fromkeys(
         ("quantiles", "sample_sizes", "skip_rows"),

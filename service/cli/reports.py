@@ -9,6 +9,7 @@ from service.cli.terminal import reworded
 from service.schemas.base import Caveat
 from service.schemas.compare import Candidate, CompareResponse
 from service.schemas.diagnostics import GoodnessOfFit
+from service.schemas.families import FamiliesResponse
 from service.schemas.fit import FitResponse
 from service.schemas.groups import GroupsResponse
 from service.schemas.model import Model
@@ -18,6 +19,18 @@ MOST_NAMED = 8  # groups in a warning, or entries of a Model
 
 Path = tuple[Any, ...]
 Row = dict[str, str]
+
+
+def show_families(answer: dict[str, Any]) -> None:
+    rows = (
+        {
+            "family": family.name,
+            "parameters": ", ".join(parameter.name for parameter in family.parameters),
+            "values": family.support,
+        }
+        for family in FamiliesResponse.model_validate(answer).families
+    )
+    tabulate(rows, words=("family", "parameters", "values"))
 
 
 def show_fit(answer: bytes, confidence: float) -> None:
@@ -91,7 +104,10 @@ def show_study(request: SimulationRequest, result: StudyResult) -> None:
             "mean": number(study.mean, digits),
             "bias": number(study.bias, 4),
             "± MC error": number(study.bias_standard_error, 2),
+            "in theory": number(study.theoretical_bias, 4, ""),
             "RMSE": number(study.rmse, 4),
+            "variance": number(study.variance, 4),
+            "Cramér–Rao": number(study.cramer_rao_bound, 4, ""),
             "coverage": "" if study.coverage is None else f"{study.coverage:.1%}",
             "failures": f"{study.failures:,}" if study.failures else "",
         }

@@ -24,6 +24,7 @@ def visible(text: str) -> str:
 
 def reworded(detail: str) -> str:
     """A message of the service's, with the remedy `header_row=0` as `--header-row=0`."""
+    detail = detail.replace("GET /families", "`mle-service families`")
     return _QUERY_OPTION.sub(lambda option: "--" + option[0].replace("_", "-"), detail)
 
 

@@ -100,13 +100,17 @@ def test_fixed_values_priors_and_layout_reach_the_fit():
 
 
 def test_the_textbook_study_and_a_model_from_standard_input():
-    table = run("simulate --generator lcg --seed 9109")
-    assert re.search(r"variance +mle +144 +115 ", table)
+    table = run("simulate --generator lcg --seed 9109 --replications 2e4")
+    assert re.search(r"variance +mle +144 +115 .* -28.8 .* 8294 ", table)
     assert re.search(r"variance +unbiased +144 +143.75 ", table)
     model = json.loads(run("fit normal - --json", HEIGHTS))["mle"]
     study = json.loads(run("simulate - --sample-sizes 3,4 --json", json.dumps(model)))
     assert study["request"]["model"]["parameters"] == model["parameters"]
     assert {row["sample_size"] for row in study["result"]["rows"]} == {3, 4}
+
+
+def test_the_families_are_listed():
+    assert cells(run("families"), "weibull") == ["shape, scale", "(0, ∞)"]
 
 
 def test_text_in_a_file_stays_text():
@@ -136,7 +140,9 @@ def test_a_long_table_says_that_it_is_cut():
         ("fit normal - --fixed mean", 2, "NAME=VALUE"),
         ("fit normal - --fixed mean=1 --fixed mean=2", 2, "twice"),
         ("fit normal - --csv", 2, "--groups"),
-        ("simulate weibull", 2, "NAME=VALUE"),
+        ("simulate weibull:2", 2, "NAME=VALUE"),
+        ("simulate weibull", 1, "needs the parameter `shape`"),
+        ("fit weibul -", 1, "`mle-service families`"),
         ("simulate {", 1, "/model"),
     ],
 )
