@@ -1,6 +1,7 @@
 """Jobs and their parts, kept as DBOS workflows whose inputs and outputs are plain JSON."""
 
 from datetime import UTC, datetime, timedelta
+from threading import Lock
 from typing import Any, Literal, TypedDict
 
 import sqlalchemy as sa
@@ -54,6 +55,7 @@ class Store:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._adding = Lock()  # or a burst of jobs would all find the same room
 
     # For callers, who see only their own jobs.
 
@@ -65,10 +67,10 @@ class Store:
         query = sa.select(sa.func.count()).where(
             columns.authenticated_user == owner, columns.queue_name == queue.name, _IN_FLIGHT
         )
-        with self._database.transaction() as connection:
-            has_room = connection.execute(query).scalar_one() < limit
-        if has_room:
-            with self._database.client() as client:
+        with self._adding, self._database.client() as client:
+            with self._database.transaction() as connection:
+                has_room = connection.execute(query).scalar_one() < limit
+            if has_room:
                 client.enqueue(
                     {
                         "workflow_name": JOB_WORKFLOW,

@@ -1,6 +1,7 @@
 """/simulate on a real server."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -139,6 +140,12 @@ def test_a_full_queue_is_busy_for_its_caller_but_not_for_a_retry(keyed):
     refused = post(ALICE, "d")
     assert (refused.json()["code"], "retry-after" in refused.headers) == ("busy", True)
     assert (post(ALICE, "a").status_code, post(BOB, "d").status_code) == (202, 202)
+
+
+def test_a_burst_does_not_overfill_the_queue(keyed):
+    with ThreadPoolExecutor(12) as threads:
+        burst = threads.map(lambda _: keyed.post("/simulate", json={}, headers=BOB), range(12))
+    assert sorted(response.status_code for response in burst) == [202] * 3 + [503] * 9
 
 
 def test_jobs_are_listed_newest_first_in_pages(keyed):
