@@ -6,9 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.serving import PATIENCE_SECONDS
-
-expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+expect.set_options(timeout=30_000)  # as long as Playwright waits for an action
 
 # Chromium logs every refusal itself, even one that the page then handles.
 REFUSAL = re.compile(r"Failed to load resource: the server responded with a status of (401|422) ")

@@ -169,7 +169,7 @@ def test_errors_appear_beside_their_cause_and_hide_the_old_result(page):
     expect(title(page)).to_be_hidden()
 
     data_box(page).fill("x\n1\n2\nthree\n7")
-    expect(error_beside(data_box(page))).to_contain_text("is not a number")
+    expect(error_beside(data_box(page))).to_contain_text("Row 4, column 'x', is not a")
 
     data_box(page).fill("x\n1\n2\n3\n7")
     control(page, "Family").select_option("binomial")

@@ -41,7 +41,7 @@ export function columnPicker(doubt) {
     several,
   );
   const suggestions = h("datalist", { id: "column-names" });
-  const amount = () => textInput({ list: suggestions.id, placeholder: "number or column" });
+  const amount = () => textInput({ list: suggestions.id, placeholder: "number/column" });
   const more = disclosure(
     "Censoring, frequencies, trials and more",
     Object.entries(COLUMN_ROLES).map(([name, label]) => optionField(name, label, select())),

@@ -71,7 +71,7 @@ export function fitForm(families, onreplace) {
     const columns = picker.chosen(table, chosen?.observation ?? "number");
     const design = queryOf([...picker.roles, threshold, components]);
     return {
-      file: table.file,
+      table,
       query: [...table.query, ...columns.map(({ reference }) => ["data", reference]), ...design],
       columns,
       design,

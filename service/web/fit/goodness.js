@@ -4,6 +4,7 @@ import { Problem, call } from "../shared/api.js";
 import { fill, h } from "../shared/dom.js";
 import { counted, number } from "../shared/format.js";
 
+const TESTS = { "anderson-darling": "Anderson–Darling", "likelihood-ratio": "Likelihood-ratio" };
 const OWN_WARNINGS = ["poor_fit", "subsampled", "fractional_weights"];
 
 /** Shows the verdict in `place`, and gives the warnings that the test adds. */
@@ -24,6 +25,6 @@ export async function testFit(request, place, signal) {
 function verdict(test, isRejected) {
   if (!test) return h("span.verdict", "Too little to test");
   const text = `${isRejected ? "Misfit" : "No misfit found"}, p = ${number(test.p_value, 2)}`;
-  const title = `Anderson–Darling test, on ${counted(test.refits, "refitted sample")}`;
+  const title = `${TESTS[test.test]} test, on ${counted(test.refits, "refitted sample")}`;
   return h(`span.verdict.${isRejected ? "bad" : "good"}`, { title }, text);
 }

@@ -85,11 +85,7 @@ export function fitView(families, onaudit) {
       h("strong", name),
       data.design.map(([role, value]) => h("span.tag", `${role}: ${value}`)),
     ];
-    const audit = button(
-      "Audit this fit",
-      () => onaudit(auditOf(fit, options, data.design)),
-      "primary",
-    );
+    const audit = button("Audit this fit", () => onaudit(auditOf(fit, options, data)), "primary");
     audit.hidden = family.observation === "tokens"; // a simulation draws tokens, not lists of them
     audit.title = "Simulate samples of your size from this fit, to see how far the estimates stray";
     fill(title, heading(familyTitle(family.name), subtitle, curlButton(request), audit));
@@ -182,8 +178,8 @@ export function fitView(families, onaudit) {
   return { element: view.element, start: () => form.source.loadExample(EXAMPLES[0]) };
 }
 
-function about({ file, query }, path, ...options) {
-  return { path, file, query: [...query, ...options] };
+function about({ table, query }, path, ...options) {
+  return { path, file: table.file, query: [...query, ...options] };
 }
 
 async function compare(data, signal) {

@@ -40,6 +40,11 @@ export function simulationForm(families) {
   const optionFields = options.map((input) =>
     field(OPTIONS[input.name][0], input, `/${input.name}`),
   );
+  const more = disclosure(
+    "More options",
+    optionFields,
+    field("Quantiles", quantiles, "/quantiles"),
+  );
   const element = h(
     "form",
     section("The truth", field("Family", family, "/model"), truth),
@@ -48,7 +53,7 @@ export function simulationForm(families) {
       field("Sample sizes", sizes, "/sample_sizes"),
       field("Samples of each size", replications, "/replications"),
       coverage.element,
-      disclosure("More options", optionFields, field("Quantiles", quantiles, "/quantiles")),
+      more,
       h("button.primary", "Run the simulation"),
     ),
   );
@@ -82,6 +87,7 @@ export function simulationForm(families) {
     coverage.input.checked = request.include.includes("intervals");
     quantiles.value = [request.quantiles ?? []].flat().join(", ");
     for (const input of options) input.value = request[input.name] ?? "";
+    more.open = "censor_at" in request || quantiles.value !== "";
   }
 
   function read() {

@@ -14,7 +14,7 @@ export function finding(rows, confidence) {
   const figure = (value) => h("strong", number(value, digitsOf(row)));
   const size =
     row.relative_bias === null ? number(Math.abs(row.bias)) : percent(Math.abs(row.relative_bias));
-  const isClear = Math.abs(row.bias) > 2 * row.bias_standard_error;
+  const isClear = Math.abs(row.bias) > 2 * (row.bias_standard_error ?? Infinity);
   return [
     ["The MLE averages ", figure(row.mean), " where the truth is ", figure(row.truth)],
     isClear
@@ -28,27 +28,37 @@ export function finding(rows, confidence) {
   ];
 }
 
+/** A column for each estimator, as in the Fit view. A measure that none of them has is left out. */
 export function summaryTable(rows) {
-  const columns = {
-    Average: (row) => number(row.mean, digitsOf(row)),
-    Bias: (row) => [
-      number(row.bias, 3),
-      row.bias !== null && h("small", ` ± ${number(row.bias_standard_error, 2)}`),
+  const measures = {
+    mean: ["Average", (value, row) => number(value, digitsOf(row))],
+    bias: [
+      "Bias",
+      (value, row) => [
+        number(value, 3),
+        " ",
+        h("small", `± ${number(row.bias_standard_error, 2)}`),
+      ],
     ],
-    "Bias in theory": (row) => [
-      row.theoretical_bias_method === "first_order" && "≈ ",
-      number(row.theoretical_bias, 3),
+    theoretical_bias: [
+      "Bias in theory",
+      (value, row) => [row.theoretical_bias_method === "first_order" && "≈ ", number(value, 3)],
     ],
-    RMSE: (row) => number(row.rmse),
-    Coverage: (row) => percent(row.coverage),
-    "No estimate": (row) => number(row.failures),
+    rmse: ["RMSE", (value) => number(value)],
+    variance: ["Variance", (value) => number(value)],
+    cramer_rao_bound: ["Cramér–Rao bound", (value) => number(value)],
+    coverage: ["Coverage", percent],
+    failures: ["No estimate", (value) => number(value)],
   };
-  const body = rows.map((row) =>
-    h(
-      "tr",
-      h("th", { scope: "row" }, swatch(ESTIMATORS[row.estimator])),
-      Object.values(columns).map((cell) => h("td", cell(row))),
-    ),
-  );
-  return table("Summary", ["Estimator", ...Object.keys(columns)], body);
+  const body = Object.entries(measures)
+    .filter(([key]) => rows.some((row) => row[key] !== null))
+    .map(([key, [name, cell]]) =>
+      h(
+        "tr",
+        h("th", { scope: "row" }, name),
+        rows.map((row) => h("td", row[key] === null ? "–" : cell(row[key], row))),
+      ),
+    );
+  const headings = ["", ...rows.map(({ estimator }) => swatch(ESTIMATORS[estimator]))];
+  return h("div.summary", table("Summary", headings, body));
 }

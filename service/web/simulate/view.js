@@ -117,7 +117,8 @@ function findings({ request, result: { rows, warnings } }, study) {
     );
     summary.show(
       summaryTable(atSize),
-      "RMSE is the typical distance from the truth. Coverage is how often the interval held it.",
+      "RMSE is the typical distance from the truth, and coverage is how often the interval held " +
+        "it. But for noise, no unbiased estimator has less variance than the Cramér–Rao bound.",
     );
   }
 
