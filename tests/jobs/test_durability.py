@@ -12,8 +12,9 @@ from tests import postgres
 from tests.serving import eventually, serving
 from tests.simulating import ended, job_when, model, study, under_way, working
 
-LARGE = {"model": model("weibull", shape=2, scale=100), "sample_sizes": [10, 40]}
-LARGE |= {"replications": 5_000_000, "seed": 3}
+# Many parts, of the family that is quickest to draw and fit.
+LARGE = {"model": model("exponential", rate=1), "sample_sizes": [10, 40]}
+LARGE |= {"replications": 10_000_000, "seed": 3}
 FINISHED_PARTS = (
     "SELECT workflow_uuid, executor_id FROM {}workflow_status "
     "WHERE name = 'part' AND status = 'SUCCESS'"
@@ -43,7 +44,7 @@ def finished_parts(folder):
 
 
 def test_a_job_outlives_kill_and_sigterm_and_redoes_no_finished_part(tmp_path, expected):
-    with serving(tmp_path) as first:
+    with serving(tmp_path, MLE_JOB_PROCESSES=1) as first:
         job = under_way(first.client, first.client.post("/simulate", json=LARGE).json())
         first.process.kill()
     before_kill = finished_parts(tmp_path)
@@ -95,18 +96,23 @@ def test_jobs_that_the_first_release_stored_are_opened_and_expire(tmp_path):
         connection.executescript(Path(__file__).with_name("stored_jobs.sql").read_text())
     finished, queued, refused = ({"id": digit * 32} for digit in "123")
 
-    with serving(tmp_path, MLE_JOB_RETENTION_DAYS=36_500) as server:
-        for job in (finished, queued):
-            rows = ended(server.client, job)["result"]["rows"]
-            assert round(rows[1]["mean"], 4) == 114.9999
-        failure = job_when(server.client, refused, lambda job: job["status"] == "failed")["error"]
+    def retaining(days):
+        return working(
+            tmp_path / "log", MLE_DATA_DIR=tmp_path / "data", MLE_JOB_RETENTION_DAYS=days
+        )
+
+    with serving(tmp_path, MLE_JOB_PROCESSES=0) as server:
+        client = server.client
+        with retaining(days=36_500):
+            for job in (finished, queued):
+                assert round(ended(client, job)["result"]["rows"][1]["mean"], 4) == 114.9999
+            failure = job_when(client, refused, lambda job: job["status"] == "failed")["error"]
         assert (failure["status"], failure["code"]) == (500, "internal_error")
         assert "no family of that name" in failure["detail"]
-        assert 'mle_jobs{status="succeeded"} 2' in server.client.get("/metrics").text
+        assert 'mle_jobs{status="succeeded"} 2' in client.get("/metrics").text
 
-    with serving(tmp_path, MLE_JOB_RETENTION_DAYS=2 / 86_400) as server:
-        job = server.client.post("/simulate", json=LARGE).json()
-        under_way(server.client, job)
-        server.client.delete(f"/simulate/{job['id']}")
-        eventually(lambda: server.client.get("/simulate").json()["jobs"] == [])
-        eventually(lambda: not finished_parts(tmp_path))
+        with retaining(days=2 / 86_400):
+            job = under_way(client, client.post("/simulate", json=LARGE).json())
+            client.delete(f"/simulate/{job['id']}")
+            eventually(lambda: client.get("/simulate").json()["jobs"] == [])
+            eventually(lambda: not finished_parts(tmp_path))
