@@ -12,10 +12,15 @@ from service.estimation.sample import Sample
 from service.families.family import Family, Method, Unbiased, labelled
 from service.families.univariate import Univariate
 from service.families.values import Values
-from service.numerics.arrays import Array, Theta, every, quietly, some
+from service.numerics.arrays import Array, Mask, Theta, every, quietly, some
 from service.numerics.lazy import lazy
 
 __all__ = ["Fit", "Options"]
+
+# A correction that holds lowers ln L by O(1/n). At this drop the data reject the corrected model.
+_REJECTED = 4.0
+# A family's own correction is trusted from this sample size on.
+_FEWEST_TRUSTED = 5
 
 
 class Fit(Maximum):
@@ -63,6 +68,8 @@ class Fit(Maximum):
         is_whole = shortcut and self.is_plain and not some(np.isnan(shortcut.theta))
         theta, methods = shortcut if shortcut and is_whole else self._corrected(shortcut)
         inside = family.in_range(theta)
+        if not is_whole or some(self.sample.n < _FEWEST_TRUSTED):
+            inside &= ~self._overshoots(theta, methods)
         if not (every(inside) and every(methods)) or some(estimate.status):
             usable = inside & (methods != 0) & estimate.found
             theta, methods = np.where(usable, theta, estimate.theta), methods * usable
@@ -70,6 +77,18 @@ class Fit(Maximum):
             methods[family.rows[name]] = Method.EXACT
             theta[family.rows[name]] = estimate.theta[family.rows[name]]
         return Unbiased(self.restored(theta), methods)
+
+    def _overshoots(self, theta: Theta, methods: Array) -> Mask:
+        """The corrected entries of each sample that rejects them. They stem from one expansion,
+        which fails as a whole where the likelihood is far from a parabola, as under truncation.
+        """
+        mle, corrected = self.centred_mle.theta, methods == Method.CORRECTED.value
+        if not some(moved := corrected & ~np.isnan(theta)):
+            return moved
+        model = np.where((methods == 0) | np.isnan(theta), mle, theta)
+        top, height = self.centred_log_likelihood(np.stack([mle, model], axis=1))
+        is_plausible = height > top - _REJECTED - 1e-13 * np.abs(top)
+        return np.asarray(moved & ~(is_plausible & self.family.in_range(model).all(axis=0)))
 
     def _corrected(self, shortcut: Unbiased | None) -> Unbiased:
         """The general correction for the entries that the shortcut, if there is one, leaves."""

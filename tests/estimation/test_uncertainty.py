@@ -102,6 +102,23 @@ def test_the_correction_removes_most_of_the_bias(name, n, censored, kept):
     assert (after < np.maximum(kept * before, 0.005)).all()
 
 
+@pytest.mark.parametrize("name", ["normal", "logistic", "gumbel"])
+def test_the_correction_adds_little_error_under_heavy_truncation(name):
+    family, truth = FAMILIES[name], np.array([0.0, 1])
+    x = family.quantile(np.random.default_rng(5).uniform(0.5, 1, (300, 30)), truth)
+    fit = Fit(family, Sample(x, below=family.quantile(np.full((1, 1), 0.5), truth)))
+    before, after = (np.nanmean(theta[0] ** 2) for theta in (fit.mle.theta, fit.unbiased.theta))
+    assert after < 2 * before
+
+
+@pytest.mark.parametrize("name", ["gamma", "beta"])
+def test_three_close_values_get_no_correction(name):
+    """The MLE's mean is infinite here, and Cox–Snell gives a shape near 0.2 for any such data."""
+    fit = Fit(FAMILIES[name], Sample(np.array([[0.4, 0.5, 0.55]])))
+    assert not fit.unbiased.methods.any()
+    assert (fit.unbiased.theta == fit.mle.theta).all()
+
+
 @pytest.mark.parametrize(
     ("name", "n", "censored", "least", "most"),
     [
