@@ -73,6 +73,23 @@ def test_an_interval_that_reaches_a_limit_is_unbounded():
     )
 
 
+def test_a_large_sample_on_an_edge_bounds_the_other_end():
+    """Without a zero, ln L falls by −n ln(1 − inflation) whatever the rate."""
+    x = np.tile([15.0, 18, 21], (1, 1000))
+    fit, _ = profiled("zero-inflated-poisson", Sample(x))
+    assert fit.intervals.parameters[1, :, 0] == pytest.approx([0, -np.expm1(-DROP / 3000)], 1e-3)
+
+
+def test_an_estimate_just_short_of_its_limit_has_a_lower_end():
+    x = np.arange(-6, 6, 0.5)
+    weights = np.round(44100 * stats.norm.pdf(x))
+    fit, top = profiled("student-t", Sample(x[None], weights[None]))
+    df = fit.intervals.parameters[2, 0, 0]
+    assert 1e4 < fit.mle.theta[2, 0] < np.inf
+    height = highest(lambda scale: weights @ stats.t.logpdf(x, df, 0, scale), 0.9, 1.1)
+    assert top - height == pytest.approx(DROP, abs=1e-3)
+
+
 def test_the_interval_of_a_count_quantile_is_its_range_over_the_region():
     x = stats.nbinom(3, 0.3).rvs(40, random_state=4).astype(float)
     fit, top = profiled("negative-binomial", Sample(x[None]))

@@ -30,6 +30,7 @@ class _Brackets:
     def learn(self, value: Array, is_logarithmic: bool) -> None:
         """Regula falsi. Halving the value at an end that stays (Illinois) prevents a stall."""
         below, side, rise = value <= 0, np.sign(value), value - self.at_low
+        run = self.trial - self.low
         damping = np.where(side == self.last_side, 0.5, 1)
         self.low = np.where(below, self.trial, self.low)
         self.high = np.where(below, self.high, self.trial)
@@ -40,11 +41,12 @@ class _Brackets:
         closed = self.high - self.low < _TOLERANCE / 100 * self.stride
         jumps = closed & np.isfinite(self.at_high) & (np.abs(value) > 1e-2)
         levels_off = (rise < self.last_rise) & (np.abs(rise) < -value / 50)
+        levels_off &= run > 1 if is_logarithmic else True  # a short step proves nothing
         too_far = self.expansions >= _MOST_EXPANSIONS
         too_far |= is_logarithmic & (self.low > _LARGEST_LOG)
         self.has_no_zero = (np.isinf(self.high) & (levels_off | too_far)) | (jumps & ~below)
         self.high, self.is_closed = np.where(jumps & below, np.inf, self.high), closed & ~jumps
-        self.last_side, self.last_rise = side, np.where(jumps, 0, rise)
+        self.last_side, self.last_rise = side, np.where(jumps | np.isinf(run), 0, rise)
         self._choose_trial(is_logarithmic)
 
     def _choose_trial(self, is_logarithmic: bool) -> None:
@@ -116,7 +118,9 @@ def _beside_peak(region: Region, columns: Array) -> tuple[Array, Array]:
     chart = Chart.around(region.family, origin, rows)
     guess = np.eye(len(rows)) / np.sqrt(region.likelihood.informative[owners])[:, None, None]
     basis = chart.basis_of(region.peak.axes[..., columns])
-    basis = np.where(np.isfinite(basis).all(axis=(1, 2), keepdims=True), basis, guess)
+    # The axes hold at the peak only, and beside a limit they are vast.
+    holds = np.isfinite(basis).all(axis=(1, 2)) & (origin == region.peak.theta[:, columns]).all(0)
+    basis = np.where(holds[:, None, None], basis, guess)
     differences = stencil(len(rows), 1e-2)
     theta = chart.near(np.zeros((len(columns), len(rows))), basis, differences.offsets)
     quantities = region.target.evaluate(theta, columns)
