@@ -33,6 +33,11 @@ class Domain:
         return (self.lower,) * self.includes_lower + (self.upper,) * self.includes_upper
 
     @property
+    def open_folds(self) -> tuple[float, ...]:
+        """The ends that `move` reaches although they do not belong to the range."""
+        return ()
+
+    @property
     def extremes(self) -> tuple[float, float]:
         """The least and the greatest float inside that still has all its digits."""
         least = self.lower if self.includes_lower else math.nextafter(self.lower, math.inf)
@@ -103,6 +108,10 @@ class Fraction(Domain):
     """Values between 0 and 1, which move as sin² of an angle."""
 
     is_logarithmic = True
+
+    @property
+    def open_folds(self) -> tuple[float, ...]:
+        return tuple(end for end in (self.lower, self.upper) if end not in self.edges)
 
     def move(self, origin: Array, step: Array, unit: Array | float) -> Array:
         spread = np.sqrt(origin * (1 - origin))

@@ -18,6 +18,15 @@ def test_an_edge_that_truncation_makes_impossible_is_no_estimate(name, x, below)
     assert Fit(FAMILIES[name], sample).mle.status[0] == Status.RUNS_OFF
 
 
+@pytest.mark.parametrize(
+    "recording", [{"upper": np.full((1, 4), np.inf)}, {"above": np.full((1, 1), 5.0)}]
+)
+def test_an_end_outside_the_range_is_no_estimate(recording):
+    """No success was seen, or the counts rise towards their cap: ln L is highest as p → 0."""
+    sample = Sample(np.array([[1.0, 3, 4, 5]]), **recording)
+    assert Fit(FAMILIES["geometric"], sample).mle.status[0] == Status.RUNS_OFF
+
+
 def test_a_maximum_close_to_such_an_edge_is_found():
     # The mean of a Poisson without zeros is rate / (1 − exp(−rate)).
     sample = Sample(np.array([[1.0, 2]]), np.array([[9999.0, 1]]), below=np.zeros((1, 1)))

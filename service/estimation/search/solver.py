@@ -54,7 +54,14 @@ class Solver:
         for row in rows:
             if self.family.row_parameters[row].rough:
                 return self._search(objective, start, row, rows)
-        return self._onto_edges(objective, self._climb(objective, start, rows, far), rows)
+        peak = self._climb(objective, start, rows, far)
+        # Steps fold at such an end, so a climb that runs up to it stops as if at a peak.
+        for row in rows:
+            for end in search_domain(self.family, row).open_folds:
+                if some(near := np.abs(peak.theta[row] - end) < 1e-3):
+                    rises = self._rises_towards(objective, peak, [(row, end)])[0]
+                    peak.status[near & rises] = Status.RUNS_OFF
+        return self._onto_edges(objective, peak, rows)
 
     def _climb(self, objective: Objective, start: Theta, rows: Sequence[int], far: bool) -> Peak:
         origin = self._scan(objective, start, rows) if far else start
@@ -139,7 +146,7 @@ class Solver:
     def _rises_towards(
         self, objective: Objective, peak: Peak, edges: list[tuple[int, float]]
     ) -> Mask:
-        """Whether ln L is no lower much closer to each edge, where a window leaves it as 0 / 0."""
+        """Whether ln L is no lower much closer to each edge, where it cannot be evaluated."""
         closer = np.repeat(peak.theta[:, None], len(edges), axis=1)
         for index, (row, edge) in enumerate(edges):
             domain = search_domain(self.family, row)
