@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import reduce
 
 import numpy as np
 
@@ -54,6 +55,9 @@ class Term:
 
 def log_between(family: Univariate, low: Array, high: Array, theta: Theta) -> Array:
     """ln P(low < X ≤ high), for ends inside the support."""
+    if parts := family.mixed_from(theta):
+        logs = (share + log_between(part, low, high, own) for share, (part, own) in parts)
+        return reduce(np.logaddexp, logs)
     larger, smaller = family.log_cdf(high, theta), family.log_cdf(low, theta)
     far_right = smaller > -1e-200
     if some(far_right):

@@ -77,6 +77,13 @@ class Univariate(Family):
     def log_likelihood(self, values: Values, theta: Theta) -> Array:
         return Family.log_likelihood(self.sized(values.sizes), values, theta)
 
+    def mixed_from(self, theta: Theta) -> Sequence[tuple[Array, Model]]:
+        """A mixture's parts with their log-weights, less any atom at the support's lower end.
+
+        Between two parts the CDF is level, and only they keep the digits of a range's probability.
+        """
+        return ()
+
     def exact_quantile_intervals(
         self, values: Values, theta: Theta, confidence: float, probabilities: Array
     ) -> Array | None:

@@ -6,6 +6,7 @@ from scipy.special import xlog1py
 from service.families.common.count import Count, draw_poisson, log_poisson
 from service.families.common.summaries import remembered
 from service.families.domains import NON_NEGATIVE, Fraction
+from service.families.family import Model
 from service.families.parameter import About, Parameter
 from service.families.poisson import Poisson
 from service.families.values import Values
@@ -42,6 +43,9 @@ class ZeroInflatedPoisson(Count):
 
     def log_survival(self, x: Array, theta: Theta) -> Array:
         return np.asarray(np.log1p(-theta[1]) + log_lower_gamma(x + 1, theta[0] * self.size))
+
+    def mixed_from(self, theta: Theta) -> list[tuple[Array, Model]]:
+        return [(np.log1p(-theta[1]), Model(Poisson(size=self.size), theta[:1]))]
 
     def mean_and_sd(self, theta: Theta) -> tuple[Array, Array]:
         active_mean, inflation = theta[0] * self.size, theta[1]

@@ -54,6 +54,19 @@ def test_an_interval_keeps_its_digits_when_narrow_or_far_out(low, high):
     assert likelihood(np.array([[0.0], [1.0]])) == pytest.approx(expected, rel=1e-12)
 
 
+def test_a_bucket_between_the_zeros_and_the_counts_keeps_its_digits():
+    low, high, weights = np.array([[0, 20, 100], [5, 100, 200], [3, 30, 20]])
+    sample = sample_of([0, *low], upper=[0, *high], weights=[40, *weights])
+
+    def loss(rate):
+        cdf = stats.poisson(rate).cdf
+        return -weights @ np.log(cdf(high) - cdf(low))
+
+    rate = optimize.minimize_scalar(loss, bounds=(50, 150)).x
+    theta = Fit(FAMILIES["zero-inflated-poisson"], sample).mle.theta[:, 0]
+    assert theta == pytest.approx([rate, 40 / 93], rel=1e-6)
+
+
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(
     lives=st.lists(st.tuples(st.floats(0.01, 100), st.booleans()), min_size=1, max_size=12),
