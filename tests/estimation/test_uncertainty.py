@@ -164,6 +164,16 @@ def test_a_profile_that_levels_off_within_the_contour_has_no_end():
     )
 
 
+def test_a_profile_that_runs_into_a_spike_has_no_end():
+    """Serving sizes: a component on the 49 fifties outweighs any value of the other's variance."""
+    servings = {10: 1, 11.5: 1, 17: 1, 20: 8, 24: 2, 25: 7, 25.5: 2, 26: 1, 30: 6, 32: 1, 40: 18}
+    servings |= {44: 1, 50: 49, 51: 11, 52.5: 1, 60: 6, 64: 1, 65: 1, 70: 3, 75: 5, 79: 3, 80: 54}
+    servings |= {90: 1, 100: 19, 105: 13, 115: 2, 117: 1, 120: 1, 125: 1, 130: 26, 150: 3}
+    x = np.repeat([*servings, 160, 200], [*servings.values(), 1, 3])
+    fit, _ = profiled("normal-mixture", Sample(x[None]))
+    assert fit.intervals.parameters[5, 1, 0] == np.inf
+
+
 def test_a_mixtures_median_is_bounded_even_where_its_components_are_not():
     x = np.round(stats.norm(5, 0.35).rvs(50, random_state=1), 1)
     fit, _ = profiled("normal-mixture", Sample(x[None]), probability=0.5)

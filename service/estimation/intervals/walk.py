@@ -92,6 +92,8 @@ def walk(region: Region, columns: Array, quantity: int) -> None:
         region.ends[columns] = np.select([met, brackets.is_closed], [midway, goal], sign * np.inf)
         # Once a component can collapse within the contour, the data do not bound its parameters.
         collapses = (excess < 0) & np.logical_not(region.admits(peak.theta, columns))
+        if region.family.unbounded:  # nor does a spike that rises past the maximum without end
+            collapses |= (peak.status != 0) & (peak.value > region.top[columns] + 1)
         going = ~(met | brackets.is_closed | brackets.has_no_zero | collapses)
         if not some(going):
             return
