@@ -174,6 +174,14 @@ def test_a_profile_that_runs_into_a_spike_has_no_end():
     assert fit.intervals.parameters[5, 1, 0] == np.inf
 
 
+def test_a_quantile_is_unbounded_where_its_only_parameter_is():
+    """Any lower end below the truncation bound fits alike, and nearly as well as the best."""
+    family = FAMILIES["uniform"].holding({"upper": np.array([10.0])})
+    sample = Sample(np.array([[2.0, 7]]), below=np.ones((1, 1)))
+    fit = Fit(family, sample, Options(probabilities=np.array([0.5])))
+    assert fit.intervals.quantiles[0, :, 0] == pytest.approx([-np.inf, 6])
+
+
 def test_a_mixtures_median_is_bounded_even_where_its_components_are_not():
     x = np.round(stats.norm(5, 0.35).rvs(50, random_state=1), 1)
     fit, _ = profiled("normal-mixture", Sample(x[None]), probability=0.5)

@@ -128,6 +128,9 @@ def _range_of_quantiles(family: Univariate, ends: Array, probabilities: Array) -
     """With one free parameter, a quantile's interval is its range over that parameter's."""
     inner = ends[:, :1] + np.linspace(0, 1, 33)[1:-1, None] * (ends[:, 1:] - ends[:, :1])
     values = family.quantile(probabilities[:, None, None], np.hstack([ends, inner]))
+    if some(lost := np.isnan(values[:, :2]) & np.isinf(ends).any(axis=0)):  # as in ∞ − ∞
+        far = family.quantile(probabilities[:, None, None], np.clip(ends, -1e300, 1e300))
+        np.copyto(values[:, :2], np.where(np.abs(far) > 1e250, far * np.inf, far), where=lost)
     return np.stack([np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)], axis=1)
 
 
