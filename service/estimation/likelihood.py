@@ -143,7 +143,10 @@ class Likelihood:
         """The same function, with the ties among one large sample's exact values as weights."""
         if self.batch > 1 or self.exact is None or not self._is_long(self.terms[0]):
             return self
-        if np.count_nonzero(np.diff(self.exact.ordered.x)) > _WORTH_MERGING_SHARE * self.exact.x.size:
+        if (
+            np.count_nonzero(np.diff(self.exact.ordered.x))
+            > _WORTH_MERGING_SHARE * self.exact.x.size
+        ):
             return self
         return Likelihood(self.family, [condense.without_ties(self.terms[0]), *self.terms[1:]], 1)
 

@@ -101,3 +101,23 @@ def test_a_large_rounded_sample_is_searched_as_its_frequency_table():
     tabled = Fit(LognormalMixture(), Sample(values[None], counts[None] * 1.0))
     assert repeated.likelihood.summary.width == len(values)
     assert_allclose(repeated.mle.theta, tabled.mle.theta, rtol=1e-7)
+
+
+def test_a_stray_count_between_distant_modes_keeps_its_probability():
+    edges = np.arange(0, 120, 2.0)
+    modes = (5000 * stats.norm.cdf(edges, 20, 3)) + (3000 * stats.norm.cdf(edges, 90, 3))
+    counts = np.diff(modes).round()
+    counts[27] = 1
+    low, high, counts = (column[None, counts > 0] for column in (edges[:-1], edges[1:], counts))
+    fit = Fit(NormalMixture(), Sample(low, counts, upper=high))
+    # By Nelder–Mead, with each component's probability taken from its nearer tail.
+    assert fit.log_likelihood(fit.mle.theta)[0] == pytest.approx(-20092.853, abs=1e-3)
+
+
+@pytest.mark.parametrize("probability", [1e-200, 1e-5, 0.3, 0.5, 0.7, 0.99, 1 - 1e-12])
+@pytest.mark.parametrize("distance", [0, 3, 40])
+def test_a_quantile_has_its_probability(probability, distance):
+    weights, means, sds = np.array([[0.6, 0.4], [0, distance], [1, 0.1]])
+    x = NormalMixture().quantile(np.array([probability]), np.r_[weights, means, sds**2])
+    assert weights @ stats.norm.cdf(x, means, sds) == pytest.approx(probability, rel=1e-9, abs=0)
+    assert weights @ stats.norm.sf(x, means, sds) == pytest.approx(1 - probability, rel=1e-9, abs=0)

@@ -12,6 +12,7 @@ from scipy.special import log_ndtr, ndtr
 from service.families.common import mixture_search
 from service.families.common.mixture_climb import climb, collapsed
 from service.families.domains import POSITIVE, REAL
+from service.families.family import Model
 from service.families.parameter import Parameter
 from service.families.univariate import Univariate
 from service.families.values import Values
@@ -25,7 +26,7 @@ ESTIMATORS = (
 )
 
 _UNDERFLOW = 1e-290
-_STARTS = 2
+_STARTS, _NEWTON_STEPS = 2, 20
 _SPARE_STARTS, _SCATTERED, _WIDE = 4, 12, 40
 _MOST_VALUES, _SMOOTH_VALUES = 3000, 200
 
@@ -62,6 +63,25 @@ class Mixture(Univariate):
 
     def log_survival(self, x: Array, theta: Theta) -> Array:
         return self._log_tail(x, theta, -1)
+
+    def mixed_from(self, theta: Theta) -> list[tuple[Array, Model]]:
+        return [(np.log(weight), Model(self.part, own)) for weight, own in self._parts(theta)]
+
+    def quantile(self, probability: Array, theta: Theta) -> Array:
+        """Newton's method between the components' quantiles, and bisection if that stalls."""
+        each = [self.part.quantile(probability, own) for _, own in self._parts(theta)]
+        low, high = reduce(np.minimum, each), reduce(np.maximum, each)
+        x, side = low / 2 + high / 2, np.where(probability > 0.5, -1, 1)
+        level = np.log(np.minimum(probability, 1 - probability))
+        for _ in range(_NEWTON_STEPS):
+            tail = np.where(side > 0, self.log_cdf(x, theta), self.log_survival(x, theta))
+            excess = side * (tail - level)
+            low, high = np.where(excess < 0, x, low), np.where(excess > 0, x, high)
+            x = x - excess * np.exp(tail - self.log_density(x, theta))
+            x = np.where((low <= x) & (x <= high), x, low / 2 + high / 2)
+            if not np.any(np.abs(excess) > 1e-12):
+                return x
+        return super().quantile(probability, theta)
 
     def mean_and_sd(self, theta: Theta) -> tuple[Array, Array]:
         groups = self._groups(theta)
