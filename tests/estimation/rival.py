@@ -118,8 +118,11 @@ class Rival:
         """Whether climbs from nearby come back, as they do neither to a ridge nor to a slope."""
         starts = self.starts(end.theta, 5, spread=0.1)[1:]
         underflows = (np.abs(end.theta) < 1e-250).any()
+        rows = zip(end.theta, self.family.row_parameters, strict=True)
+        is_excluded = any(abs(x - e) < 1e-8 for x, p in rows for e in p.domain.open_folds)
         if (
             underflows
+            or is_excluded
             or len(starts) < 4
             or not np.all(self.family.admissible(end.theta[:, None], self.n))
         ):
