@@ -1,10 +1,11 @@
 """Settings, read from `MLE_*` environment variables. docs/operations.md describes each."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MEBIBYTE = 2**20
@@ -21,6 +22,12 @@ def _split_commas(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     return [item.strip() for item in value.split(",") if item.strip()]
+
+
+def _check_postgres(url: SecretStr) -> SecretStr:
+    if not re.match(r"postgres(ql)?(\+\w+)?://", url.get_secret_value()):
+        raise ValueError("it should start with postgresql://")
+    return url
 
 
 _COMMA_SEPARATED = BeforeValidator(_split_commas)
@@ -46,7 +53,7 @@ class Settings(BaseSettings):
     drain_seconds: int = Field(default=20, ge=0)
 
     data_dir: Path = Field(default_factory=lambda: Path.home() / ".local/share/mle-service")
-    database_url: SecretStr | None = None
+    database_url: Annotated[SecretStr, AfterValidator(_check_postgres)] | None = None
     job_processes: int = Field(default_factory=usable_cores, ge=0)
     job_queue_limit: int = Field(default=100, ge=1)
     job_retention_days: float = Field(default=7, gt=0)

@@ -7,9 +7,11 @@ import socket
 import sys
 import tempfile
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from service.cli.terminal import MISUSED, fail
 
 if TYPE_CHECKING:
     from service.settings import Settings
@@ -27,9 +29,10 @@ def serve(
 
     settings = _settings()
     if not (settings.api_keys or settings.allow_unauthenticated or _is_loopback(host)):
-        _fail(
+        fail(
             f"Listening on {host!r} would open the service to other machines with no key. "
-            "Set MLE_API_KEYS, or MLE_ALLOW_UNAUTHENTICATED=true if something else guards it."
+            "Set MLE_API_KEYS, or MLE_ALLOW_UNAUTHENTICATED=true if something else guards it.",
+            status=MISUSED,
         )
     # Uvicorn raises the signal again once it has drained. That is a clean end, not a kill.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
@@ -73,7 +76,7 @@ def _settings() -> "Settings":
         settings = Settings()
     except ValidationError as invalid:
         faults = (f"MLE_{str(e['loc'][0]).upper()}: {e['msg']}." for e in invalid.errors())
-        _fail("\n".join(faults))
+        fail(*faults, status=MISUSED)
     configure_logs(settings.log_level)
     return settings
 
@@ -89,10 +92,5 @@ def _is_loopback(host: str) -> bool:
     try:
         addresses = socket.getaddrinfo(host or None, 0, flags=socket.AI_PASSIVE)
     except OSError:
-        _fail(f"{host!r} is not an address or a known host name.")
+        fail(f"{host!r} is not an address or a known host name.", status=MISUSED)
     return all(ipaddress.ip_address(address[4][0]).is_loopback for address in addresses)
-
-
-def _fail(message: str) -> NoReturn:
-    typer.echo(message, err=True)
-    raise typer.Exit(2)

@@ -10,7 +10,7 @@ import typer
 
 from service.errors import Refusal
 
-INTERRUPTED = 130
+MISUSED, INTERRUPTED = 2, 130
 
 # Control characters, line and paragraph separators, and the marks that reorder text.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")

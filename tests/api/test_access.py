@@ -99,6 +99,7 @@ def test_metrics_count_requests_fits_and_jobs(guarded):
         (["--host", "0.0.0.0"], {}, "MLE_API_KEYS"),
         (["--host", ""], {"MLE_API_KEYS": " , "}, "MLE_API_KEYS"),
         ([], {"MLE_DEADLINE_SECONDS": "soon"}, "MLE_DEADLINE_SECONDS"),
+        ([], {"MLE_DATABASE_URL": "sqlite:///jobs.db"}, "postgresql://"),
     ],
 )
 def test_serve_refuses_an_unsafe_or_broken_set_up(server, tmp_path, arguments, settings, complaint):

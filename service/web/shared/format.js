@@ -14,6 +14,7 @@ const FAMILY_TITLES = {
   "zero-inflated-poisson": "Zero-inflated Poisson",
   "generalized-pareto": "Generalized Pareto",
   "inverse-gaussian": "Inverse Gaussian",
+  "inverse-wishart": "Inverse Wishart",
 };
 
 export function familyTitle(name) {
