@@ -118,8 +118,10 @@ class Rival:
         """Whether climbs from nearby come back, as they do neither to a ridge nor to a slope."""
         starts = self.starts(end.theta, 5, spread=0.1)[1:]
         underflows = (np.abs(end.theta) < 1e-250).any()
-        rows = zip(end.theta, self.family.row_parameters, strict=True)
-        is_excluded = any(abs(x - e) < 1e-8 for x, p in rows for e in p.domain.open_folds)
+        # A probability may run up to 1, where a window leaves nothing to record.
+        uppers = np.array([parameter.domain.upper for parameter in self.family.row_parameters])
+        at_ends = np.where(uppers - end.theta < 1e-8, uppers, end.theta)
+        is_excluded = self.log_likelihood(at_ends[:, None])[0] == -np.inf
         if (
             underflows
             or is_excluded
