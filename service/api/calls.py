@@ -12,7 +12,6 @@ from service.api.endpoints import ENDPOINTS
 from service.api.headers import header
 from service.api.pool import Pool, Reply
 from service.api.quick import QuickLane
-from service.errors import Busy
 from service.families.registry import family_named
 from service.operations.dispatch import Call, is_file
 from service.settings import Settings
@@ -64,8 +63,6 @@ class Calls:
                     watch.cancel()
         except TimeoutError:
             raise ClientDisconnect from None
-        except asyncio.CancelledError:
-            raise Busy("The server shut down before the work was done. Try again.") from None
 
     async def _send(self, reply: Reply, send: Send) -> None:
         headers = [

@@ -151,6 +151,8 @@ def test_a_doubt_is_refused_with_its_place_and_the_option_that_settles_it(
     [
         ("", "", "no data"),
         ("x\n", "", "no data"),
+        ("12,15,9,0,14,22,x", "", "after entry 6"),
+        ("12 15 9 0 14 22 x", "", "after entry 6"),
         ("x,y\n1,\n,2\n", "data=x&weights=y", "No row"),
         ("x\n1\n\n2\nabc\n3\n", "", "Row 5, column 'x'"),
         ("x\nabc\n1\n2\n3\n", "", "Row 2, column 'x'"),
