@@ -25,6 +25,7 @@ const HEADLINES = {
   impossible: "No class can produce this point",
   atypical: "This point is unlike every class",
   features_missing: "Some features were left out",
+  unseen_labels: "Some labels were never seen in training",
   passed_over: "A family that ranks higher was passed over",
   simplified_audit: "This audit is simpler than your data",
 };
