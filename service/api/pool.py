@@ -22,14 +22,13 @@ from service.api.frames import FrameStart, frame_start, read_frame_start
 from service.api.worker import answer_calls, out_of_memory
 from service.errors import Busy, Refusal, TooLarge
 from service.operations.dispatch import Call
+from service.processes import reuse_freed_memory
 from service.settings import MEBIBYTE, Settings
 
 LARGE_BODY = 2**18
 # A process that has held this much is replaced, which hands its memory back to the system.
 RETIRING_SIZE = 64 * MEBIBYTE
 LARGE_LANE_NICENESS = 5
-# Have glibc reuse large blocks. Faulting in fresh pages for each is half the cost of a large fit.
-_MALLOC_SIZES = {"MALLOC_MMAP_THRESHOLD_": 256 * MEBIBYTE, "MALLOC_TRIM_THRESHOLD_": 512 * MEBIBYTE}
 
 _FORK_SERVER = multiprocessing.get_context("forkserver")
 _log = structlog.get_logger()
@@ -187,8 +186,7 @@ class Pool:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        for name, size in _MALLOC_SIZES.items():
-            os.environ.setdefault(name, str(size))
+        reuse_freed_memory(RETIRING_SIZE)  # for the bodies that pass through this process
         # multiprocessing has each worker import the main script, and that is the command.
         _FORK_SERVER.set_forkserver_preload(["service.cli", "service.api.preload"])
         try:
