@@ -120,6 +120,11 @@ class Family(ABC):
         """Intervals from a pivot, of shape (k, 2, batch)."""
         return None
 
+    @property
+    def has_approximate_pivot(self) -> bool:
+        """Whether some of the `exact_intervals` hold their level only nearly."""
+        return False
+
     def posterior_mode(self, values: Values, belief: Belief) -> Theta | None:
         """The MAP, where the belief is conjugate."""
         return None

@@ -106,6 +106,10 @@ class MultivariateNormal(Family):
         means = self._mean_intervals(mean, products, values.n, freedom, confidence)
         return self._intervals(means, wishart.confidence_intervals(products, freedom, confidence))
 
+    @property
+    def has_approximate_pivot(self) -> bool:
+        return self.dimension > 1 and "covariance" not in self.fixed
+
     def posterior_mode(self, values: Values, belief: Belief) -> Theta:
         return self._mode(values, belief.smoothing or 0)
 

@@ -167,3 +167,15 @@ def test_a_wald_interval_of_a_variance_in_a_covariance_stops_at_zero():
     mle = fit("multivariate-normal", data=[[1, 2], [3, 1], [2, 7]], interval_method="wald")["mle"]
     (first, cross), (_, second) = mle["intervals"]["covariance"]
     assert cross[0] < first[0] == second[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("rows", "fixed", "method"),
+    [
+        ([[1, 2], [3, 1], [2, 7], [5, 4]], {}, "approximate"),
+        ([[1, 2], [3, 1], [2, 7], [5, 4]], {"covariance": [[2, 1], [1, 3]]}, "exact"),
+        ([[1], [3], [2], [5]], {}, "exact"),
+    ],
+)
+def test_intervals_of_covariances_are_not_called_exact(rows, fixed, method):
+    assert fit("multivariate-normal", data=rows, fixed=fixed)["mle"]["interval_method"] == method

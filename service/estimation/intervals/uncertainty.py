@@ -18,6 +18,7 @@ class IntervalMethod(IntEnum):
     EXACT = 0
     PROFILE = 1
     WALD = 2
+    APPROXIMATE = 3
 
 
 class Intervals(NamedTuple):
@@ -86,7 +87,10 @@ def intervals(maximum: Maximum, options: Options) -> Intervals:
         settle(family.clipped(offered), IntervalMethod.WALD)
     can_profile = isinstance(family, Univariate)
     if complete and some(unsettled) and not (can_profile and options.interval_method == "profile"):
-        settle(family.exact_intervals(complete, theta, options.confidence), IntervalMethod.EXACT)
+        method = (
+            IntervalMethod.APPROXIMATE if family.has_approximate_pivot else IntervalMethod.EXACT
+        )
+        settle(family.exact_intervals(complete, theta, options.confidence), method)
     if not family.free_rows:
         settle(np.zeros_like(ends), IntervalMethod.PROFILE)
     if can_profile and some(unsettled):
