@@ -59,11 +59,12 @@ def read_numbers(
     if flags and cells.dtype == pl.Boolean:
         return cells
     if cells.dtype.is_numeric() or cells.dtype == pl.Null:
-        return _as_floats(cells)
+        return _nan_as_missing(cells.cast(pl.Float64, strict=False))
     if cells.dtype != pl.String:
         _refuse_type(table, index, pointer, "numbers")
 
-    numbers = _as_floats(cells)
+    parsed = cells.to_frame().lazy().cast(pl.Float64, strict=False)
+    numbers = _nan_as_missing(parsed.collect(engine="streaming").to_series())  # on every core
     others = cells.filter(numbers.is_null()).drop_nulls().str.to_lowercase()
     is_plain = others.is_in(MISSING_NUMBERS).all()
     if not is_plain:
@@ -77,8 +78,7 @@ def read_numbers(
     return numbers
 
 
-def _as_floats(cells: pl.Series) -> pl.Series:
-    numbers = cells.cast(pl.Float64, strict=False)
+def _nan_as_missing(numbers: pl.Series) -> pl.Series:
     return numbers.fill_nan(None) if numbers.is_nan().any() else numbers
 
 

@@ -50,7 +50,7 @@ class Line(NamedTuple):
 def find_table(grid: Grid, layout: Layout, wanted: Collection[str]) -> Table:
     """`wanted` holds the column names that the caller asked for, which mark the header."""
     columns = grid.cells.columns
-    cells = pl.DataFrame(list(map(_trimmed, grid.cells))).with_row_index(ROW, offset=1)
+    cells = _trimmed(grid.cells).with_row_index(ROW, offset=1)
     cells = _without(cells, layout.skip_rows)
     filled = cells.filter(pl.any_horizontal(pl.exclude(ROW).is_not_null()))
     lines = [
@@ -88,9 +88,9 @@ def find_table(grid: Grid, layout: Layout, wanted: Collection[str]) -> Table:
     )
 
 
-def _trimmed(cells: pl.Series) -> pl.Series:
-    cells = cells.str.strip_chars()
-    return cells.replace("", None) if (cells == "").any() else cells
+def _trimmed(cells: pl.DataFrame) -> pl.DataFrame:
+    cells = cells.lazy().select(pl.all().str.strip_chars()).collect(engine="streaming")
+    return cells.with_columns(column.replace("", None) for column in cells if (column == "").any())
 
 
 def _from(cells: pl.DataFrame, row: int) -> pl.DataFrame:
