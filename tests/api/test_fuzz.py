@@ -60,7 +60,12 @@ def test_any_request_gets_a_documented_answer(api, method, path):
     @given(api[path][method].as_strategy())
     def check(case):
         case.headers.pop("prefer", None)  # no job would end, so it would wait in vain
-        case.call_and_validate(checks=CHECKS, timeout=PATIENCE_SECONDS)
+        answer = case.call_and_validate(checks=CHECKS, timeout=PATIENCE_SECONDS)
+        if answer.status_code == 202:  # or a long run would fill the queue
+            cancel = api["/simulate/{id}"]["DELETE"].Case(
+                path_parameters={"id": answer.json()["id"]}
+            )
+            cancel.call_and_validate(checks=CHECKS, timeout=PATIENCE_SECONDS)
 
     check()
 
