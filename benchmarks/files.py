@@ -33,6 +33,5 @@ def run(bench):
         table.race(kind, poster(bench, kind, million), as_json, target)
     table = Table("10,000,000 values in a file, over HTTP", "10 × the time for 1,000,000")
     for kind in FORMATS:
-        # Not in turns: a body this large retires its worker, and the next request starts one.
-        (large,), (small,) = race(poster(bench, kind, x)), race(poster(bench, kind, million))
+        large, small = race(poster(bench, kind, x), poster(bench, kind, million))
         table.add(kind, large, 10 * small)

@@ -6,7 +6,6 @@ the code loaded, so a replacement is ready in milliseconds.
 """
 
 import asyncio
-import math
 import multiprocessing
 import os
 import signal
@@ -26,8 +25,9 @@ from service.processes import reuse_freed_memory
 from service.settings import MEBIBYTE, Settings
 
 LARGE_BODY = 2**18
-# A process that has held this much is replaced, which hands its memory back to the system.
-RETIRING_SIZE = 64 * MEBIBYTE
+# A process that has held this much is replaced, which hands its memory back to the system. It
+# stays for a moment first, since large requests come in runs and a warm process is twice as fast.
+RETIRING_SIZE, RETIRING_SECONDS = 64 * MEBIBYTE, 3
 LARGE_LANE_NICENESS = 5
 
 _FORK_SERVER = multiprocessing.get_context("forkserver")
@@ -51,6 +51,8 @@ class _Worker(asyncio.Protocol):
         self._received = 0
         self._start: FrameStart | None = None
         self._answer: asyncio.Future[Reply | Refusal] | None = None
+        self._retires_at: float | None = None
+        self._retirement: asyncio.TimerHandle | None = None
 
     @classmethod
     async def start(cls, settings: Settings, niceness: int) -> Self:
@@ -67,9 +69,19 @@ class _Worker(asyncio.Protocol):
         return worker
 
     def ask(self, call: Call, body: Body) -> asyncio.Future[Reply | Refusal]:
+        if self._retirement:
+            self._retirement.cancel()
         self._answer = asyncio.get_running_loop().create_future()
         self._transport.writelines([frame_start(call, body.size), *body.chunks])
         return self._answer
+
+    def rest(self, held: int) -> None:
+        """After a call that held so many bytes. Only another large one puts off a retirement."""
+        loop = asyncio.get_running_loop()
+        if held >= RETIRING_SIZE:
+            self._retires_at = loop.time() + RETIRING_SECONDS
+        if self._retires_at is not None:
+            self._retirement = loop.call_at(self._retires_at, self.kill)
 
     def data_received(self, data: bytes) -> None:
         self._chunks.append(data)
@@ -152,21 +164,20 @@ class _Lane:
     async def _ask(self, call: Call, body: Body) -> Reply:
         seconds = self._settings.deadline_seconds
         worker = await self._take_worker()
-        held = math.inf  # unless it answers, the worker is in the middle of something
+        outcome = None
         try:
             async with asyncio.timeout(seconds):
                 outcome = await worker.ask(call, body)
-            held = body.size + (outcome.body.size if isinstance(outcome, Reply) else 0)
         except TimeoutError:
             raise TooLarge(
                 f"The work was stopped at its deadline of {seconds:g} s. "
                 "Send less data, or ask for less with `include`."
             ) from None
         finally:
-            if held < RETIRING_SIZE:
-                self._idle.append(worker)
-            else:
+            if outcome is None:  # it is in the middle of something
                 worker.kill()
+        worker.rest(body.size + (outcome.body.size if isinstance(outcome, Reply) else 0))
+        self._idle.append(worker)
         if isinstance(outcome, Refusal):
             raise outcome
         return outcome

@@ -10,7 +10,7 @@ import httpx
 import psutil
 import pytest
 
-from service.api.pool import LARGE_LANE_NICENESS
+from service.api.pool import LARGE_LANE_NICENESS, RETIRING_SIZE
 from tests.serving import PATIENCE_SECONDS, eventually, serving
 
 JSON = {"content-type": "application/json"}
@@ -115,6 +115,18 @@ def test_a_worker_that_dies_is_reported_and_replaced(tight):
         worker.kill()
         assert json.load(waiting.getresponse())["code"] == "too_large"
     assert post_large(tight).is_success
+
+
+def test_a_worker_that_held_much_is_replaced_between_requests(tmp_path):
+    with serving(tmp_path, MLE_JOB_PROCESSES=0, MLE_COMPUTE_PROCESSES=1) as server:
+        worker = large_lane_worker(server)
+        assert post_large(server, LARGE + " " * RETIRING_SIZE).is_success
+
+        def is_replaced():
+            assert post_large(server).is_success
+            return is_gone(worker)
+
+        eventually(is_replaced)
 
 
 def test_work_stops_at_its_deadline(tmp_path):
