@@ -24,6 +24,7 @@ class Exponential(Univariate, GammaKernel):
     parameters = (Parameter("rate", POSITIVE),)
     support = NON_NEGATIVE
     concentrates = False
+    has_monotone_quantiles = True
 
     def log_density(self, x: Array, theta: Theta) -> Array:
         return np.log(theta[0]) - theta[0] * x
@@ -73,12 +74,6 @@ class Exponential(Univariate, GammaKernel):
 
     def exact_intervals(self, values: Values, theta: Theta, confidence: float) -> Array:
         return _evidence(values).interval(confidence)[None]
-
-    def exact_quantile_intervals(
-        self, values: Values, theta: Theta, confidence: float, probabilities: Array
-    ) -> Array:
-        rates = self.exact_intervals(values, theta, confidence)
-        return self.quantile(probabilities[:, None, None], rates[:, ::-1])
 
     def posterior_mode(self, values: Values, belief: Belief) -> Theta | None:
         prior = gamma_prior(belief, "rate")

@@ -33,6 +33,8 @@ class Univariate(Family):
     concentrates: ClassVar[bool] = True
     # The likelihood is unbounded somewhere, so the MLE is the best local maximum.
     unbounded: ClassVar[bool] = False
+    # Where it has `exact_intervals`, one parameter is free and each quantile moves one way with it.
+    has_monotone_quantiles: ClassVar[bool] = False
 
     size: Array | float = 1.0  # broadcasts against x
 
@@ -88,7 +90,11 @@ class Univariate(Family):
         self, values: Values, theta: Theta, confidence: float, probabilities: Array
     ) -> Array | None:
         """Intervals from a pivot for complete samples, of shape (quantiles, 2, batch)."""
-        return None
+        if not self.has_monotone_quantiles:
+            return None
+        if (ends := self.exact_intervals(values, theta, confidence)) is None:
+            return None
+        return np.sort(self.quantile(probabilities[:, None, None], ends), axis=1)
 
     # What the general solver needs to know.
 

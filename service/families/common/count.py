@@ -5,7 +5,7 @@ import numpy as np
 from service.families.domains import NON_NEGATIVE, Domain
 from service.families.univariate import Univariate
 from service.families.values import Values
-from service.numerics.arrays import Array, Mask, Theta
+from service.numerics.arrays import Array, Mask
 from service.numerics.stirling import deviance, log_peak
 
 # NumPy's Poisson sampler loses accuracy past this mean, where the skewness is only 1e-6.
@@ -15,6 +15,7 @@ _NORMAL_FROM = 1e12
 class Count(Univariate):
     discrete = True
     concentrates = False
+    has_monotone_quantiles = True
     support: Domain = NON_NEGATIVE
 
     def total_size(self, values: Values) -> Array:
@@ -31,15 +32,6 @@ class Count(Univariate):
         if self.total_size(values).any():
             return None
         return f"Every observation has `{self.size_field}` 0, and so tells nothing. Add others."
-
-    def exact_quantile_intervals(
-        self, values: Values, theta: Theta, confidence: float, probabilities: Array
-    ) -> Array | None:
-        """With one parameter, every quantile moves one way with it."""
-        ends = self.exact_intervals(values, theta, confidence)
-        if ends is None:
-            return None
-        return np.sort(self.quantile(probabilities[:, None, None], ends), axis=1)
 
 
 def log_poisson(x: Array, mean: Array) -> Array:

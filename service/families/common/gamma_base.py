@@ -42,6 +42,7 @@ class GammaBase(Univariate):
     power: ClassVar[int]  # Y = X^power
     support = POSITIVE
     solves_fixed = True
+    has_monotone_quantiles = True
 
     @abstractmethod
     def _statistics(self, values: Values) -> Statistics: ...
@@ -119,14 +120,6 @@ class GammaBase(Univariate):
         if not self._rate_alone_is_free:
             return None
         return stack(theta[0], self._evidence(values).interval(confidence))
-
-    def exact_quantile_intervals(
-        self, values: Values, theta: Theta, confidence: float, probabilities: Array
-    ) -> Array | None:
-        intervals = self.exact_intervals(values, theta, confidence)
-        if intervals is None:
-            return None
-        return self.quantile(probabilities[:, None, None], intervals[:, :: -self.power])
 
     def posterior_mode(self, values: Values, belief: Belief) -> Theta | None:
         prior = gamma_prior(belief, self._rate_name)
