@@ -53,8 +53,8 @@ class NumberPoints:
     def tail_probability(self, family: Univariate, theta: Theta, chosen: Rows) -> Array:
         """In a mixture, that of the component which suits the point best, so that gaps count."""
         if isinstance(family, Mixture):
-            parts = theta.reshape(3, -1)[1:].T
-            return np.max([self.tail_probability(family.part, own, chosen) for own in parts], 0)
+            parts = family.mixed_from(theta)
+            return np.max([self.tail_probability(*part, chosen) for _, part in parts], 0)
         x = self.x[chosen]
         scorer = Scorer(family, theta, None if self.sizes is None else self.sizes[chosen])
         log_cdf = scorer.log_cdf(x)
