@@ -68,15 +68,16 @@ def _list_as_column(text: str) -> str | None:
         text = re.sub(r"\s+", " ", bracketed[1])
     elif text.find("\n") in (-1, len(text) - 1):
         text = re.sub("  +", " ", text)
-    found = _COMMA_LIST.fullmatch(text) or _OTHER_LIST.fullmatch(text)
+    if found := _COMMA_LIST.fullmatch(text) or _OTHER_LIST.fullmatch(text):
+        return text.strip().rstrip(",;").replace(found[1], "\n")
     start = _COMMA_LIST.match(text) or _OTHER_LIST.match(text)
-    if start and not found and "\n" not in text.strip():
+    if start and "\n" not in text.strip():
         count = start[0].strip().rstrip(",;").count(start[1]) + 1
         raise InvalidRequest(
             f"The list has something other than a number or its separator after entry {count}. "
             "Correct that, or give `separator` if the line is one row of a table."
         )
-    return found and text.strip().rstrip(",;").replace(found[1], "\n")
+    return None
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:
